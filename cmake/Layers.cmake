@@ -1,0 +1,15 @@
+# Each top-level folder is one static library of all its sources.
+function(etwlens_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(NOT sources)
+    add_library(etwlens_${folder} INTERFACE)
+    target_link_libraries(etwlens_${folder} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(etwlens_${folder} STATIC ${sources})
+  target_include_directories(etwlens_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(etwlens_${folder} PUBLIC Threads::Threads ${ARGN})
+  target_compile_options(etwlens_${folder} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                                                   -Wno-missing-field-initializers -Werror)
+endfunction()

@@ -1,0 +1,13 @@
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC etwlens_decoder)
+target_compile_definitions(test_support PRIVATE ETWLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+foreach(layer decoder storage api service)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE test_support etwlens_${layer})
+    add_test(NAME ${layer} COMMAND ${layer}_tests)
+  endif()
+endforeach()
