@@ -1,0 +1,7 @@
+#include "decoder/events/subject.h"
+
+namespace etwlens::events {
+
+SubjectLocator::SubjectLocator(const EventType& /*type*/) {}
+
+}  // namespace etwlens::events
