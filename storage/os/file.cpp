@@ -1,0 +1,69 @@
+#include "storage/os/file.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "decoder/base/error.h"
+#include "storage/os/folder.h"
+#include "storage/os/process.h"
+
+namespace etwlens::os {
+namespace {
+
+constexpr size_t kTempNameBytes = 12;
+
+}  // namespace
+
+size_t InputFile::read_at(uint64_t offset, MutableBytes into) const {
+  if (offset >= size_) return 0;
+  const auto wanted = static_cast<size_t>(std::min<uint64_t>(into.size(), size_ - offset));
+  size_t done = 0;
+  while (done < wanted) {
+    const size_t count = handle_.read_some(offset + done, into.subspan(done, wanted - done));
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void OutputFile::append(Bytes bytes) {
+  while (!bytes.empty()) {
+    const size_t count = handle_.write_some(bytes);
+    size_ += count;
+    bytes = bytes.subspan(count);
+  }
+}
+
+TempFile::TempFile(const std::string& folder) : file_(join(folder, random_hex(kTempNameBytes) + ".tmp")) {}
+
+TempFile::~TempFile() {
+  if (!owned_) return;
+  file_.close();
+  try_remove(path());
+}
+
+void TempFile::keep_as(const std::string& destination) {
+  file_.sync();
+  file_.close();
+  rename_durably(path(), destination);
+  owned_ = false;
+}
+
+ByteBuffer read_file(const std::string& path, uint64_t limit) {
+  const InputFile file(path);
+  if (file.size() > limit) {
+    throw Error(ErrorCode::kTooLarge,
+                fmt::format("{} has {} bytes, and the limit for such a file is {}.", path, file.size(), limit),
+                "Check that it is the file you meant.");
+  }
+  return file.read(0, file.size());
+}
+
+void write_file_atomically(const std::string& path, Bytes content) {
+  TempFile file(parent_folder(path));
+  file.append(content);
+  file.keep_as(path);
+}
+
+}  // namespace etwlens::os

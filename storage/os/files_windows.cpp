@@ -1,0 +1,114 @@
+#ifdef _WIN32
+
+#include <algorithm>
+
+#include "storage/os/failure.h"
+#include "storage/os/folder.h"
+#include "storage/os/handle.h"
+#include "storage/os/win32.h"
+
+namespace etwlens::os {
+namespace {
+
+constexpr size_t kMaxTransfer = size_t{1} << 30;
+constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+
+HANDLE as_handle(intptr_t native) {
+  return reinterpret_cast<HANDLE>(native);
+}
+
+DWORD transfer_size(size_t wanted) {
+  return static_cast<DWORD>(std::min(wanted, kMaxTransfer));
+}
+
+HANDLE open_file(const std::wstring& path, Handle::Mode mode) {
+  if (mode == Handle::Mode::kRead) {
+    // Sharing writes lets us read a log that ETW still has open.
+    return CreateFileW(path.c_str(), GENERIC_READ, kShareAll, nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
+  }
+  const bool lock = mode == Handle::Mode::kLock;
+  return CreateFileW(path.c_str(), GENERIC_WRITE, lock ? 0 : kShareAll, nullptr, lock ? OPEN_ALWAYS : CREATE_ALWAYS,
+                     FILE_ATTRIBUTE_NORMAL, nullptr);
+}
+
+bool is_folder(const std::wstring& path) {
+  const DWORD attributes = GetFileAttributesW(path.c_str());
+  return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
+}
+
+}  // namespace
+
+// Standard libraries differ in which Win32 codes they map to std::errc, so those that matter are mapped here.
+std::error_code last_error() {
+  switch (const DWORD code = GetLastError()) {
+    case ERROR_DISK_FULL:
+    case ERROR_HANDLE_DISK_FULL:
+    case ERROR_DISK_QUOTA_EXCEEDED: return std::make_error_code(std::errc::no_space_on_device);
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND: return std::make_error_code(std::errc::no_such_file_or_directory);
+    case ERROR_ACCESS_DENIED: return std::make_error_code(std::errc::permission_denied);
+    case ERROR_SHARING_VIOLATION: return std::make_error_code(std::errc::device_or_resource_busy);
+    default: return {static_cast<int>(code), std::system_category()};
+  }
+}
+
+Handle::Handle(std::string path, Mode mode) : path_(std::move(path)) {
+  const std::wstring wide = to_wide(path_);
+  native_ = reinterpret_cast<intptr_t>(open_file(wide, mode));
+  if (native_ == kClosed) {
+    const std::error_code cause = last_error();
+    if (mode == Mode::kLock && cause == std::errc::device_or_resource_busy) throw already_locked(path_);
+    if (is_folder(wide)) throw not_a_file(path_);
+    throw file_error(cause, mode == Mode::kRead ? "open" : "create", path_);
+  }
+  if (mode == Mode::kRead && GetFileType(as_handle(native_)) != FILE_TYPE_DISK) {
+    close();
+    throw not_a_file(path_);
+  }
+}
+
+uint64_t Handle::size() const {
+  LARGE_INTEGER size{};
+  if (!GetFileSizeEx(as_handle(native_), &size)) throw file_error(last_error(), "measure", path_);
+  return static_cast<uint64_t>(size.QuadPart);
+}
+
+size_t Handle::read_some(uint64_t offset, MutableBytes into) const {
+  OVERLAPPED position{};
+  position.Offset = static_cast<DWORD>(offset);
+  position.OffsetHigh = static_cast<DWORD>(offset >> 32);
+  DWORD count = 0;
+  if (!ReadFile(as_handle(native_), into.data(), transfer_size(into.size()), &count, &position) &&
+      GetLastError() != ERROR_HANDLE_EOF) {
+    throw file_error(last_error(), "read", path_);
+  }
+  return count;
+}
+
+size_t Handle::write_some(Bytes bytes) const {
+  DWORD count = 0;
+  if (!WriteFile(as_handle(native_), bytes.data(), transfer_size(bytes.size()), &count, nullptr)) {
+    throw file_error(last_error(), "write", path_);
+  }
+  return count;
+}
+
+void Handle::sync() const {
+  if (!FlushFileBuffers(as_handle(native_))) throw file_error(last_error(), "write", path_);
+}
+
+void Handle::close() noexcept {
+  if (native_ != kClosed) CloseHandle(as_handle(std::exchange(native_, kClosed)));
+}
+
+void rename_durably(const std::string& from, const std::string& to) {
+  const std::wstring source = to_wide(from);
+  const std::wstring destination = to_wide(to);
+  if (!MoveFileExW(source.c_str(), destination.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH)) {
+    throw file_error(last_error(), "move a file to", to);
+  }
+}
+
+}  // namespace etwlens::os
+
+#endif

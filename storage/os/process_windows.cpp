@@ -1,0 +1,74 @@
+#ifdef _WIN32
+
+#include "storage/os/failure.h"
+#include "storage/os/folder.h"
+#include "storage/os/process.h"
+#include "storage/os/win32.h"
+
+// These need windows.h first.
+#include <bcrypt.h>
+#include <psapi.h>
+
+namespace etwlens::os {
+namespace {
+
+constexpr DWORD kMaxText = 32768;  // of a path or a variable, with its zero
+constexpr Nanos kNanosPerTick = 100;
+
+Nanos to_nanos(FILETIME span) {
+  return static_cast<Nanos>(uint64_t{span.dwHighDateTime} << 32 | span.dwLowDateTime) * kNanosPerTick;
+}
+
+// `call` fills a buffer and returns the length, or 0 if it fails.
+template <typename Call>
+std::string text_from(const Call& call) {
+  std::wstring text(kMaxText, L'\0');
+  text.resize(call(text.data()));
+  return from_wide(text);
+}
+
+}  // namespace
+
+void fill_random(MutableBytes into) {
+  if (BCryptGenRandom(nullptr, into.data(), static_cast<ULONG>(into.size()), BCRYPT_USE_SYSTEM_PREFERRED_RNG) < 0) {
+    throw file_error(std::make_error_code(std::errc::io_error), "read", "the random generator");
+  }
+}
+
+ProcessUsage process_usage() {
+  FILETIME created{};
+  FILETIME exited{};
+  FILETIME kernel{};
+  FILETIME user{};
+  GetProcessTimes(GetCurrentProcess(), &created, &exited, &kernel, &user);
+  PROCESS_MEMORY_COUNTERS memory{};
+  K32GetProcessMemoryInfo(GetCurrentProcess(), &memory, sizeof memory);
+  return {.cpu_time = to_nanos(kernel) + to_nanos(user),
+          .memory_bytes = memory.WorkingSetSize,
+          .peak_memory_bytes = memory.PeakWorkingSetSize};
+}
+
+std::string executable_path() {
+  return text_from([](wchar_t* into) { return GetModuleFileNameW(nullptr, into, kMaxText); });
+}
+
+std::optional<std::string> environment(const std::string& name) {
+  std::string value =
+      text_from([&](wchar_t* into) { return GetEnvironmentVariableW(to_wide(name).c_str(), into, kMaxText); });
+  if (value.empty()) return std::nullopt;
+  return value;
+}
+
+std::string default_data_folder() {
+  return join(environment("ProgramData").value_or("C:\\ProgramData"), "etwlens");
+}
+
+std::string system_temp_folder() {
+  return text_from([](wchar_t* into) { return GetTempPathW(kMaxText, into); });
+}
+
+void make_new_files_private() {}
+
+}  // namespace etwlens::os
+
+#endif
