@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "api/routing/arguments.h"
+#include "api/routing/target.h"
+#include "api/security/scope.h"
+#include "decoder/base/progress.h"
+#include "storage/os/file.h"
+
+namespace etwlens::api {
+
+// One call, checked and ready for its handler. It lives until the reply, a streamed one too, is complete.
+class Request : public Arguments {
+ public:
+  struct Context {
+    std::string route;  // "GET /api/v1/traces/{id}"
+    NamedTexts path_values;
+    Scope caller = Scope::kOpen;
+    std::string host;  // as the client knows us
+    std::shared_ptr<Progress> progress;
+    std::shared_ptr<os::TempFile> upload;
+  };
+
+  Request(Arguments arguments, Context context) : Arguments(std::move(arguments)), context_(std::move(context)) {}
+
+  // What stood for {name} in the route's path.
+  const std::string& path(std::string_view name) const;
+  // Cancelled when the client leaves, its job is deleted or the service stops.
+  Progress& progress() const { return *context_.progress; }
+  // The body of a Body::file() route: open it with os::InputFile(upload().path()). It lies in the data folder.
+  os::TempFile& upload() const { return *context_.upload; }
+  const Context& context() const { return context_; }
+
+ private:
+  Context context_;
+};
+
+}  // namespace etwlens::api
