@@ -1,22 +1,26 @@
 cmake_minimum_required(VERSION 3.25)
-project(etwlens VERSION 0.1.0 LANGUAGES C CXX)
+project(etwlens VERSION 0.1.0 LANGUAGES CXX)
 
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(ETWLENS_SANITIZE "" CACHE STRING "The value for -fsanitize, such as address,undefined")
 
+include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+include(cmake/WebAssets.cmake)
 
-etwlens_layer(decoder deps::fmt deps::json deps::zydis deps::pugixml deps::zlib deps::minizip)
-etwlens_layer(storage etwlens_decoder deps::sqlite deps::zstd)
-etwlens_layer(api etwlens_storage deps::spdlog)
+etwlens_layer(decoder deps::fmt deps::zydis deps::pugixml deps::zlib deps::minizip)
+etwlens_layer(storage etwlens_decoder deps::sqlite deps::zstd deps::system)
+etwlens_layer(api etwlens_storage deps::spdlog "$<LINK_ONLY:deps::cpprest>")
 etwlens_layer(service etwlens_api)
+
+etwlens_restrict(deps::cpprest TO api/http)
+target_compile_definitions(etwlens_api PUBLIC ETWLENS_VERSION="${PROJECT_VERSION}")
+etwlens_embed_page(etwlens_service)
 
 if(EXISTS "${PROJECT_SOURCE_DIR}/service/main.cpp")
   add_executable(etwlens service/main.cpp)
   target_link_libraries(etwlens PRIVATE etwlens_service)
+  etwlens_warn(etwlens)
 endif()
 
 enable_testing()

@@ -1,15 +1,42 @@
-# Each top-level folder is one static library of all its sources.
-function(etwlens_layer folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  if(NOT sources)
-    add_library(etwlens_${folder} INTERFACE)
-    target_link_libraries(etwlens_${folder} INTERFACE ${ARGN})
-    return()
+# Sets `result` to the sources below `folder` that belong to this platform.
+function(etwlens_sources folder result)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
+  if(WIN32)
+    list(FILTER sources EXCLUDE REGEX "_posix(_test)?\\.cpp$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "_windows(_test)?\\.cpp$|service/windows/")
   endif()
+  list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/")
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Each top-level folder is one static library, which is built only if its includes keep to the layers.
+function(etwlens_layer folder)
+  etwlens_sources(${folder} sources)
+  list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/service/main.cpp")
   add_library(etwlens_${folder} STATIC ${sources})
   target_include_directories(etwlens_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(etwlens_${folder} PUBLIC Threads::Threads ${ARGN})
-  target_compile_options(etwlens_${folder} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-                                                   -Wno-missing-field-initializers -Werror)
+  etwlens_warn(etwlens_${folder})
+
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.h")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CheckIncludes.cmake")
+  add_custom_command(
+    OUTPUT ${folder}.checked
+    COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DLAYER=${folder} -P "${script}"
+    COMMAND "${CMAKE_COMMAND}" -E touch ${folder}.checked
+    DEPENDS ${files} "${script}"
+    COMMENT "Checking the includes of ${folder}/")
+  add_custom_target(${folder}_includes DEPENDS ${folder}.checked)
+  add_dependencies(etwlens_${folder} ${folder}_includes)
+endfunction()
+
+# Gives a dependency's headers and definitions to the sources of one folder only.
+function(etwlens_restrict dependency)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" TO "")
+  etwlens_sources(${arg_TO} sources)
+  get_target_property(include ${dependency} INTERFACE_INCLUDE_DIRECTORIES)
+  get_target_property(definitions ${dependency} INTERFACE_COMPILE_DEFINITIONS)
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-isystem${include}"
+                                                    COMPILE_DEFINITIONS "${definitions}")
 endfunction()
