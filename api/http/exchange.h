@@ -47,8 +47,8 @@ class Exchange {
   virtual const RequestHead& head() const = 0;
 
   // Accepts the body; call it at most once, before answering. `sink` and then `done` run on a listener's thread and are
-  // released afterwards. `done` runs exactly once, also for an empty body. A declared length above `max_bytes` fails
-  // before a byte is read.
+  // released afterwards. `done` runs exactly once, also for an empty body. It runs inside this call if the declared
+  // length is above `max_bytes` or the client has gone.
   virtual void read_body(uint64_t max_bytes, BodySink sink, BodyDone done) = 0;
 
   // If a body is still unread, it never reaches the program, and the connection closes after the answer.
