@@ -6,11 +6,14 @@
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/guid.h"
+#include "decoder/events/schema.h"
 
 namespace etwlens::events {
 
 // The schemas of an instrumentation manifest.
-struct Manifest;
+struct Manifest {
+  ProviderSchemas providers;
+};
 
 struct ManifestProvider {
   Guid guid;

@@ -1,31 +1,174 @@
 #include "decoder/events/schema_catalog.h"
 
-#include "decoder/base/text.h"
-#include "decoder/events/providers.h"
+#include <fmt/core.h>
+
+#include "decoder/events/builtin/builtin_schemas.h"
+#include "decoder/events/builtin/layout.h"
+#include "decoder/events/event_info.h"
+#include "decoder/events/event_source_manifests.h"
+#include "decoder/events/extended_items.h"
+#include "decoder/events/message_format.h"
+#include "decoder/events/payload_walker.h"
+#include "decoder/events/plain_values.h"
+#include "decoder/events/tracelogging.h"
 
 namespace etwlens::events {
+namespace {
 
-class SchemaCatalog::Sources {};
+// EVENT_HEADER_FLAG_STRING_ONLY, which EventWriteString sets.
+bool is_string_only(const EventType& type) {
+  constexpr uint16_t kStringOnlyFlag = 0x04;
+  return type.kind == EventKind::kManifest && (type.flags & kStringOnlyFlag) != 0;
+}
 
-SchemaCatalog::SchemaCatalog() = default;
+const EventSchema& string_only_schema() {
+  static const EventSchema schema = {"EventWriteString", parse_layout("Message:wstr").at(0), "%1"};
+  return schema;
+}
+
+std::optional<Bytes> tracelogging_schema_item(const Event& event) {
+  return find_extended_item(event.extended, ExtendedType::kTraceLoggingSchema);
+}
+
+std::string name_without_schema(const EventType& type, const ProviderSchema* provider) {
+  if (type.kind == EventKind::kWpp) return fmt::format("WPP({})", type.id);
+  if (type.kind == EventKind::kManifest) return event_name("", "", type.id);
+  const std::string opcode = fmt::format("Opcode({})", type.opcode);
+  return provider == nullptr || provider->class_name.empty() ? opcode : provider->class_name + "/" + opcode;
+}
+
+DecodedEvent undecoded(const Event& event, std::string problem) {
+  DecodedEvent decoded;
+  keep_raw(decoded, event.payload, std::move(problem));
+  return decoded;
+}
+
+DecodedEvent decode_unknown(const Event& event) {
+  return undecoded(event, event.type.kind == EventKind::kManifest
+                              ? "No schema is known for this event. Upload its provider's manifest to decode it."
+                              : "No layout is known for this event.");
+}
+
+DecodedEvent decode_wpp(const Event& event) {
+  DecodedEvent decoded;
+  decoded.fields = {{"MessageGuid", {event.type.provider.to_string()}}, {"MessageNumber", {uint64_t{event.type.id}}}};
+  keep_raw(decoded, event.payload,
+           "A WPP message's text and argument types are in its writer's PDB, not in the trace.");
+  return decoded;
+}
+
+// Schemas with value maps have no padding, so fields and their schemas pair up by index.
+void add_labels(std::span<Field> fields, const FieldSchemas& schemas, const ProviderSchema& provider) {
+  for (size_t index = 0; index < fields.size(); ++index) {
+    const FieldSchema& schema = schemas[index];
+    if (schema.map.empty()) continue;
+    const auto map = provider.maps.find(schema.map);
+    const std::optional<uint64_t> number = unsigned_bits(fields[index].value, schema.type);
+    if (map != provider.maps.end() && number) fields[index].label = map->second.label_of(*number);
+  }
+}
+
+DecodedEvent decode_with(const Event& event, const EventSchema& schema, const ProviderSchema* provider) {
+  const FieldSchemas& schemas = *schema.fields;
+  DecodedEvent decoded = walk_payload(schemas, event.payload, event.type.pointer_size);
+  std::span<Field> known = decoded.fields;
+  if (!known.empty() && (known.size() > schemas.size() || known.back().name != schemas[known.size() - 1].name)) {
+    known = known.first(known.size() - 1);  // without `raw`
+  }
+  if (provider != nullptr && !provider->maps.empty()) add_labels(known, schemas, *provider);
+  if (!schema.message.empty()) decoded.message = format_message(schema.message, known, schemas);
+  return decoded;
+}
+
+}  // namespace
+
+class SchemaCatalog::Sources {
+ public:
+  // For events that do not bring their own schema.
+  SchemaMatch find(const EventType& type) const {
+    SchemaMatch match = find_described(type);
+    if (EventSourceManifests::is_chunk(type))
+      return {match.provider, &EventSourceManifests::chunk_schema(), type.version};
+    if (is_string_only(type)) return {match.provider, &string_only_schema(), type.version};
+    return match;
+  }
+
+  EventSourceManifests event_sources;
+  ProviderSchemas merged;
+  std::vector<std::shared_ptr<const Manifest>> uploaded;  // newest first
+  TraceLoggingCache tracelogging;
+
+ private:
+  // The nearest version wins, and among equals the first source asked.
+  SchemaMatch find_described(const EventType& type) const {
+    const SchemaMatch builtin = find_schema(builtin_schemas(), type);
+    if (type.kind == EventKind::kClassic && builtin.event != nullptr) return builtin;
+    SchemaMatch best;
+    const auto consider = [&](const SchemaMatch& match) {
+      const bool better =
+          match.event != nullptr ? best.event == nullptr || match.version > best.version : best.provider == nullptr;
+      if (better) best = match;
+    };
+    consider(find_schema(event_sources.schemas(), type));
+    consider(find_schema(merged, type));
+    for (const auto& manifest : uploaded) consider(find_schema(manifest->providers, type));
+    consider(builtin);
+    return best;
+  }
+};
+
+SchemaCatalog::SchemaCatalog() : sources_(std::make_unique<Sources>()) {}
 SchemaCatalog::SchemaCatalog(SchemaCatalog&& other) noexcept = default;
 SchemaCatalog& SchemaCatalog::operator=(SchemaCatalog&& other) noexcept = default;
 SchemaCatalog::~SchemaCatalog() = default;
 
 bool SchemaCatalog::carries_schema(const EventType& type) {
-  return type.provider == providers::kEventMetadata || (type.kind == EventKind::kManifest && type.id == 0xFFFE);
+  return is_event_info(type) || EventSourceManifests::is_chunk(type);
 }
 
-void SchemaCatalog::learn(const Event& /*event*/) {}
-void SchemaCatalog::add(std::shared_ptr<const Manifest> /*manifest*/) {}
+void SchemaCatalog::learn(const Event& event) {
+  if (is_event_info(event.type)) learn_event_info(event, sources_->merged);
+  if (EventSourceManifests::is_chunk(event.type)) sources_->event_sources.add_chunk(event);
+}
+
+void SchemaCatalog::add(std::shared_ptr<const Manifest> manifest) {
+  sources_->uploaded.insert(sources_->uploaded.begin(), std::move(manifest));
+}
 
 EventNames SchemaCatalog::names_of(const Event& event) const {
-  if (event.type.kind == EventKind::kClassic) return {"", "Opcode(" + std::to_string(event.type.opcode) + ")"};
-  return {"", "EventID(" + std::to_string(event.type.id) + ")"};
+  const SchemaMatch match = sources_->find(event.type);
+  EventNames names;
+  if (const std::optional<Bytes> traits = find_extended_item(event.extended, ExtendedType::kProviderTraits)) {
+    names.provider_name = provider_name_in_traits(*traits);
+  }
+  if (names.provider_name.empty() && match.provider != nullptr) names.provider_name = match.provider->name;
+
+  if (const std::optional<Bytes> item = tracelogging_schema_item(event)) {
+    if (const auto schema = sources_->tracelogging.schema_of(*item)) names.name = schema->name;
+  } else if (match.event != nullptr) {
+    names.name = match.event->name;
+  }
+  if (names.name.empty()) names.name = name_without_schema(event.type, match.provider);
+  return names;
 }
 
 DecodedEvent SchemaCatalog::decode(const Event& event) const {
-  return {{{std::string(kRawField), {hex_bytes(event.payload)}}}, {}, "No schema is known for this event."};
+  if (event.type.kind == EventKind::kWpp) return decode_wpp(event);
+  if (const std::optional<Bytes> item = tracelogging_schema_item(event)) {
+    const std::shared_ptr<const EventSchema> schema = sources_->tracelogging.schema_of(*item);
+    if (!schema) return undecoded(event, "The event's own schema is damaged or too large.");
+    return decode_with(event, *schema, nullptr);
+  }
+  const SchemaMatch match = sources_->find(event.type);
+  if (match.event == nullptr) return decode_unknown(event);
+  DecodedEvent decoded = decode_with(event, *match.event, match.provider);
+  // The kernel's tables list only the versions that changed a layout. A manifest lists all that it knows.
+  if (event.type.kind == EventKind::kManifest && match.version != event.type.version) {
+    decoded.problem =
+        fmt::format("The event has version {} and was read with the schema of version {}, so its fields may be wrong.",
+                    event.type.version, match.version);
+  }
+  return decoded;
 }
 
 }  // namespace etwlens::events

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "decoder/events/fields.h"
+#include "decoder/events/schema.h"
+
+namespace etwlens::events {
+
+// Arrays of empty structures take no bytes, so the payload's size alone does not bound the work.
+constexpr size_t kMaxValuesPerEvent = size_t{1} << 17;
+
+// Gives the fields up to the first that cannot be read, and the bytes from there on as `raw`.
+DecodedEvent walk_payload(const FieldSchemas& schemas, Bytes payload, size_t pointer_size);
+
+// Adds bytes that were not decoded, and the sentence that says why.
+void keep_raw(DecodedEvent& decoded, Bytes bytes, std::string problem);
+
+}  // namespace etwlens::events
