@@ -14,6 +14,7 @@ constexpr size_t kHeadSize = 512;
 
 // Takes output piece by piece. The bytes last for the call.
 using Sink = std::function<void(Bytes)>;
+constexpr size_t kPieceSize = 256 << 10;
 
 // Tells the format from a file's first bytes.
 Format detect(Bytes head);

@@ -10,8 +10,7 @@
 
 namespace etwlens::archive {
 
-// Writes a zip64 file front to back, which minizip cannot: it seeks to fill in each checksum. Members are stored as
-// they are, since the file only crosses the loopback interface.
+// Writes a zip64 file front to back. Members are stored as they are, since it only crosses the loopback interface.
 class ZipWriter {
  public:
   explicit ZipWriter(Sink sink) : sink_(std::move(sink)) {}
