@@ -22,15 +22,18 @@ class Indexer {
   Indexer(const ByteSource& file, const LogfileHeader& header) : file_(file), header_(header), size_(file.size()) {}
 
   BufferIndex run() {
-    uint64_t offset = after_first_buffer();
-    while (offset + sizeof(BufferHeader) <= size_) {
-      const BufferHeader buffer = header_at(offset);
-      if (is_sound(buffer)) {
+    uint64_t offset = header_at(0).size < sizeof(BufferHeader) ? next_buffer(0) : header_at(0).size;
+    while (offset != size_) {
+      if (const BufferHeader buffer = header_at(offset); is_sound(buffer) && offset + sizeof(buffer) <= size_) {
         add(offset, buffer);
         offset += buffer.size;
-      } else {
-        offset = skip_damage(offset);
+        continue;
       }
+      // The fault may lie in the size that led here, so the search starts right behind that.
+      const uint64_t next = next_buffer(last_sound_);
+      if (next == size_ && offset + sizeof(BufferHeader) > size_) break;
+      if (next > offset) count_damage(offset, next);
+      offset = next;
     }
     order_circular_log();
     report(offset);
@@ -45,33 +48,34 @@ class Indexer {
   }
 
   bool is_sound(const BufferHeader& buffer) const {
-    const uint32_t room = buffer.is_compressed() ? header_.buffer_size : buffer.size;
-    return buffer.size >= sizeof(BufferHeader) && buffer.size <= header_.buffer_size &&
-           buffer.used >= sizeof(BufferHeader) && buffer.used <= room && buffer.type <= BufferHeader::kLastType;
-  }
-
-  uint64_t after_first_buffer() const {
-    const BufferHeader first = header_at(0);
-    return first.size >= sizeof(BufferHeader) && first.size <= header_.buffer_size ? first.size : next_buffer(0);
+    if (std::min(buffer.size, buffer.used) < sizeof(BufferHeader) || buffer.type > BufferHeader::kLastType)
+      return false;
+    if (!buffer.is_compressed()) return buffer.used <= buffer.size && buffer.size <= header_.buffer_size;
+    return buffer.used <= kMaxBufferSize && buffer.size <= std::max(buffer.used, header_.buffer_size);
   }
 
   void add(uint64_t offset, const BufferHeader& buffer) {
-    if (buffer.is_compressed()) check_compression(buffer);
+    if (buffer.is_compressed()) check_algorithm();
+    check_expansion(buffer);
     if (++index_.count > kMaxBuffers) {
       throw Error(ErrorCode::kTooLarge, fmt::format("The file has more than {} buffers.", kMaxBuffers),
                   "Record a shorter trace, or use larger buffers.");
     }
     flagged_loss_ |= (buffer.flags & (BufferHeader::kEventsLost | BufferHeader::kBufferLost)) != 0;
     index_.by_cpu[buffer.cpu()].push_back({offset, buffer.sequence});
+    last_sound_ = offset;
   }
 
-  void check_compression(const BufferHeader& buffer) {
+  void check_algorithm() const {
     if (header_.compression != Compression::kXpress && header_.compression != Compression::kUnnamed) {
       throw Error(ErrorCode::kUnreadable,
                   fmt::format("The file is compressed with {}, and only plain XPRESS can be read.",
                               algorithm_name(header_.compression)),
                   "On Windows, rewrite it with `xperf -merge IN.etl OUT.etl`, and import the result.");
     }
+  }
+
+  void check_expansion(const BufferHeader& buffer) {
     expanded_ += buffer.used;
     if (expanded_ > size_ * kMaxExpansion + kMaxBufferSize) {
       throw Error(ErrorCode::kTooLarge, fmt::format("The file expands to more than {} times its size.", kMaxExpansion),
@@ -79,14 +83,12 @@ class Indexer {
     }
   }
 
-  uint64_t skip_damage(uint64_t offset) {
-    const uint64_t next = next_buffer(offset);
+  void count_damage(uint64_t offset, uint64_t next) {
     // A file whose space was set aside in advance ends in zeros.
     const bool all_found = !header_.was_closed || found() >= header_.buffers_written;
-    if (next == size_ && all_found && is_blank(offset)) return next;
+    if (next == size_ && all_found && is_blank(offset)) return;
     if (damaged_ == 0) first_damage_ = offset;
     damaged_ += (next - offset + header_.buffer_size - 1) / header_.buffer_size;
-    return next;
   }
 
   bool is_blank(uint64_t offset) const {
@@ -156,6 +158,7 @@ class Indexer {
   const LogfileHeader& header_;
   uint64_t size_;
   BufferIndex index_;
+  uint64_t last_sound_ = 0;
   uint64_t expanded_ = 0;
   uint64_t damaged_ = 0;
   uint64_t first_damage_ = 0;

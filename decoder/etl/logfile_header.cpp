@@ -19,11 +19,16 @@ FileTime known_or_zero(int64_t ticks) {
   return ticks > 0 && FileTime{ticks}.is_valid() ? FileTime{ticks} : FileTime{};
 }
 
-uint32_t choose_buffer_size(const LogfileHead& head, const BufferHeader& first) {
-  const auto is_sound = [](uint32_t size) { return size >= kFixedPartSize && size <= kMaxBufferSize; };
-  if (is_sound(head.buffer_size) && (head.buffer_size >= first.size || !is_sound(first.size))) return head.buffer_size;
-  // A compressed file shortens its first buffer.
-  return is_sound(first.size) && (head.mode & LogfileHead::kCompressed) == 0 ? first.size : kMaxBufferSize;
+// A plain file states the size twice. If the two differ, the right one leads to a buffer of that size.
+uint32_t choose_buffer_size(const ByteSource& file, const LogfileHead& head, const BufferHeader& first) {
+  const auto is_possible = [](uint32_t size) { return size >= kFixedPartSize && size <= kMaxBufferSize; };
+  const auto leads_on = [&file](uint32_t size) {
+    const ByteBuffer next = file.read(size, sizeof(size));
+    return next.size() == sizeof(size) && load<uint32_t>(next.data()) == size;
+  };
+  const bool is_plain = (head.mode & LogfileHead::kCompressed) == 0;
+  if (is_plain && is_possible(first.size) && leads_on(first.size)) return first.size;
+  return is_possible(head.buffer_size) ? head.buffer_size : kMaxBufferSize;
 }
 
 void set_clock(const LogfileHead& head, const LogfileTail& tail, LogfileHeader& header) {
@@ -90,7 +95,7 @@ LogfileHeader LogfileHeader::read(const ByteSource& file) {
   const auto tail = cursor.read<LogfileTail>();
 
   LogfileHeader header;
-  header.buffer_size = choose_buffer_size(head, first);
+  header.buffer_size = choose_buffer_size(file, head, first);
   header.mode = head.mode;
   if (header.has_mode(LogfileHead::kCompressed)) header.compression = Compression{static_cast<uint16_t>(first.state)};
   header.buffers_written = head.buffers_written;
