@@ -59,12 +59,13 @@ struct Module {
 struct Snapshot {
   Usage total() const;
   uint64_t committed() const;
+  const Module* module_at(uint64_t address) const;
 
   StackTable stacks;
   // By StackIndex. Totals and diffs read only this, so they work when the blocks are dropped, or were never given.
   std::vector<Usage> usage = std::vector<Usage>(stacks.size());
   std::vector<Heap> heaps;
-  std::vector<Module> modules;  // those loaded at that moment, in any order; empty if unknown
+  std::vector<Module> modules;  // by base, without overlaps; empty if unknown
   std::string flaw;             // why it holds less than the process did; empty if it is whole
 };
 
