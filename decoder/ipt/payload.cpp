@@ -9,7 +9,7 @@
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
 #include "decoder/events/providers.h"
-#include "decoder/ipt/packet.h"
+#include "decoder/ipt/packet_reader.h"
 #include "decoder/ipt/pasted_hex.h"
 
 namespace etwlens::ipt {

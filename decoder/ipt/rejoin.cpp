@@ -1,0 +1,30 @@
+#include "decoder/ipt/rejoin.h"
+
+#include <array>
+
+namespace etwlens::ipt {
+namespace {
+
+constexpr size_t kTrialBlocks = 256;
+
+bool is_possible(Walker trial, const Block& target, TntQueue bits) {
+  std::array<const Block*, kTrialBlocks> path{};
+  trial.enter(target, bits);
+  const StopReason reason = trial.walk(path).reason;
+  return reason != StopReason::kMismatch && reason != StopReason::kBadReturn;
+}
+
+}  // namespace
+
+std::optional<TntQueue> bits_after_target(const Walker& walker, const Block& target, TntQueue skipped) {
+  std::optional<TntQueue> found;
+  for (TntQueue bits = skipped;; bits.pop()) {
+    if (is_possible(walker, target, bits)) {
+      if (found) return std::nullopt;
+      found = bits;
+    }
+    if (bits.empty()) return found;
+  }
+}
+
+}  // namespace etwlens::ipt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "decoder/base/byte_writer.h"
+#include "decoder/ipt/last_ip.h"
+#include "decoder/ipt/packet.h"
+
+namespace etwlens::writers {
+
+// Writes Intel PT packets, in any order. Addresses take their shortest form.
+class PtWriter {
+ public:
+  size_t size() const { return out_.size(); }
+  ByteBuffer take() { return out_.take(); }
+
+  PtWriter& psb();
+  PtWriter& psbend();
+  // PSB to PSBEND. Without an address, tracing is off.
+  PtWriter& sync(std::optional<uint64_t> address, ipt::Mode mode = ipt::Mode::k64Bit);
+
+  // A T or an N for each branch, oldest first. More than 6, up to 47, make a long TNT.
+  PtWriter& tnt(std::string_view bits);
+  PtWriter& tip(std::optional<uint64_t> address);
+  PtWriter& enable(uint64_t address);
+  PtWriter& disable(std::optional<uint64_t> address = {});
+  PtWriter& fup(uint64_t address);
+  PtWriter& mode(ipt::Mode mode);
+  PtWriter& overflow();
+  // Packets of any other type.
+  PtWriter& raw(const ByteBuffer& bytes);
+
+ private:
+  PtWriter& ip_packet(uint8_t opcode, std::optional<uint64_t> address);
+  ipt::IpForm shortest_form(uint64_t address) const;
+
+  ByteWriter out_;
+  uint64_t last_ip_ = 0;
+};
+
+}  // namespace etwlens::writers

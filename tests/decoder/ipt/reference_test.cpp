@@ -1,0 +1,20 @@
+#include <doctest/doctest.h>
+
+#include "decoder/ipt/packet_reader.h"
+#include "tests/decoder/ipt/decoding.h"
+#include "tests/support/shared_data.h"
+
+namespace etwlens::ipt {
+
+TEST_CASE("a hardware trace decodes whole without its only PSB") {
+  const auto trace = testing::shared_data("pt/dr-hello-a.pt");
+  const auto image = testing::shared_data("pt/dr-hello-a.bin");
+  if (!trace || !image) return;
+  PacketReader reader(*trace, find_start(*trace));
+  for (PacketType type{}; type != PacketType::kPsbEnd;) type = reader.next().type;
+  const Decoded decoded = decode(Bytes(*trace).subspan(reader.offset()), flat_code(*image, 0x401000));
+  CHECK(decoded.summary.instructions == 59'234);
+  CHECK(decoded.summary.unsure);
+}
+
+}  // namespace etwlens::ipt
