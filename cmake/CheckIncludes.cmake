@@ -18,7 +18,7 @@ set(rules
     "^tests/" "^$"
     "^(filesystem|fstream|iostream|cstdio)$" ${above_decoder}
     "^[a-z_]+$" ${anywhere}
-    "^(fmt|nlohmann|Zydis|Zycore|minizip|protozero)/|^(zlib\\.h|pugixml\\.hpp)$" ${anywhere}
+    "^(fmt|nlohmann|Zydis|Zycore|protozero)/|^(zlib\\.h|pugixml\\.hpp)$" ${anywhere}
     "^(immintrin|emmintrin|intrin)\\.h$" ${anywhere}
     "^(sqlite3|zstd|zstd_errors|zdict)\\.h$" ${above_decoder}
     "^spdlog/" ${above_storage}

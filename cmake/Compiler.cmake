@@ -3,6 +3,13 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# With these settings, clones in different folders share their results, precompiled headers included.
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CCACHE}")
+endif()
+
 if(ETWLENS_SANITIZE)
   add_compile_options(-fsanitize=${ETWLENS_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${ETWLENS_SANITIZE})
@@ -12,4 +19,11 @@ endif()
 function(etwlens_warn target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                                            -Wno-missing-field-initializers -Werror)
+endfunction()
+
+# The headers that most files use, and any further ones given. The linter compiles without them, so it finds a file
+# that leans on them.
+function(etwlens_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <functional> <map> <memory> <mutex>
+                            <optional> <span> <stdexcept> <string> <unordered_map> <variant> <vector> <fmt/core.h> ${ARGN})
 endfunction()

@@ -12,12 +12,14 @@ endfunction()
 
 # Each top-level folder is one static library, which is built only if its includes keep to the layers.
 function(etwlens_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK;PRECOMPILE")
   etwlens_sources(${folder} sources)
   list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/service/main.cpp")
   add_library(etwlens_${folder} STATIC ${sources})
   target_include_directories(etwlens_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
-  target_link_libraries(etwlens_${folder} PUBLIC Threads::Threads ${ARGN})
+  target_link_libraries(etwlens_${folder} PUBLIC Threads::Threads ${arg_LINK})
   etwlens_warn(etwlens_${folder})
+  etwlens_precompile(etwlens_${folder} ${arg_PRECOMPILE})
 
   file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.h")
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CheckIncludes.cmake")
