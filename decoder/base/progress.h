@@ -4,25 +4,37 @@
 #include <cstdint>
 
 #include "decoder/base/error.h"
+#include "decoder/base/time.h"
 
 namespace etwlens {
 
 // Joins long work to whoever waits for it: progress goes out, cancellation comes in. Any thread may use it.
 class Progress {
  public:
+  // While it lives, the work is stopped once the time has passed.
+  class Deadline {
+   public:
+    Deadline(Progress& progress, Nanos allowed);
+    Deadline(const Deadline&) = delete;
+    Deadline& operator=(const Deadline&) = delete;
+    ~Deadline() { progress_.allowed_ = 0; }
+
+   private:
+    Progress& progress_;
+  };
+
   Progress() = default;
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  void cancel() { cancelled_ = true; }
-  bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
+  // `reason` is a string literal.
+  void cancel(const char* reason = "The work was cancelled before it finished.") { cancelled_for_ = reason; }
+  bool cancelled() const { return cancelled_for_.load(std::memory_order_relaxed) != nullptr; }
 
-  // Long loops call this, or report(), every few milliseconds.
+  bool should_stop() const { return cancelled() || (allowed_.load(std::memory_order_relaxed) != 0 && is_late()); }
+  // Long loops call this, or report(), every few milliseconds. Throws kCancelled or kDeadline.
   void check() const {
-    if (cancelled()) {
-      throw Error(ErrorCode::kCancelled, "The work was cancelled before it finished.",
-                  "Send the request again if you still need the answer.");
-    }
+    if (should_stop()) throw_stopped();
   }
 
   void report(uint64_t done, uint64_t total) {
@@ -32,8 +44,13 @@ class Progress {
   double fraction() const { return fraction_; }
 
  private:
-  std::atomic<bool> cancelled_ = false;
+  bool is_late() const;
+  [[noreturn]] void throw_stopped() const;
+
+  std::atomic<const char*> cancelled_for_ = nullptr;
   std::atomic<double> fraction_ = 0.0;
+  std::atomic<Nanos> allowed_ = 0;  // 0 without a deadline
+  std::atomic<Nanos> began_ = 0;
 };
 
 }  // namespace etwlens

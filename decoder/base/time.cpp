@@ -62,6 +62,11 @@ std::optional<int64_t> parse_zone_seconds(std::string_view zone) {
 
 }  // namespace
 
+TimeRange TimeRange::within(TimeRange outer) const {
+  const Nanos start = std::min(std::max(from, outer.from), outer.to);
+  return {start, std::max(start, std::min(to, outer.to))};
+}
+
 FileTime FileTime::now() {
   const std::chrono::nanoseconds since_1970 = std::chrono::system_clock::now().time_since_epoch();
   return {kDaysFrom1601To1970 * kSecondsPerDay * kTicksPerSecond + since_1970.count() / kNanosPerTick};

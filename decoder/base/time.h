@@ -22,6 +22,8 @@ struct TimeRange {
   Nanos to = std::numeric_limits<Nanos>::max();
 
   bool contains(Nanos ts) const { return from <= ts && ts < to; }
+  // The part that lies in `outer`. If there is none, an empty range at the nearer edge.
+  TimeRange within(TimeRange outer) const;
   friend bool operator==(const TimeRange&, const TimeRange&) = default;
 };
 
