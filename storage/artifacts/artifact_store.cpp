@@ -1,0 +1,135 @@
+#include "storage/artifacts/artifact_store.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include "decoder/base/error.h"
+#include "decoder/base/text.h"
+#include "decoder/pe/pe_file.h"
+#include "storage/names.h"
+#include "storage/os/file.h"
+#include "storage/os/folder.h"
+#include "storage/os/process.h"
+
+namespace etwlens::storage {
+namespace {
+
+constexpr size_t kIdBytes = 6;
+
+uint32_t checksum_of(Bytes content) {
+  return static_cast<uint32_t>(crc32_z(0, content.data(), content.size()));
+}
+
+ArtifactKind kind_of(Bytes content) {
+  if (pe::looks_like_pe(content)) return ArtifactKind::kImage;
+  if (events::looks_like_manifest(content)) return ArtifactKind::kManifest;
+  throw Error(ErrorCode::kUnreadable, "The file is neither a PE image nor an instrumentation manifest.",
+              "For flat machine code, add kind=code. A trace goes to POST /api/v1/traces.");
+}
+
+}  // namespace
+
+ArtifactStore::ArtifactStore(std::string folder, Catalog& catalog)
+    : folder_(std::move(folder)), catalog_(catalog), artifacts_(catalog.artifacts()) {
+  os::create_folder(folder_);
+}
+
+Artifact ArtifactStore::add(const std::string& name, Bytes content, std::optional<ArtifactKind> declared_kind) {
+  check_name(name);
+  if (content.empty()) {
+    throw Error(ErrorCode::kUnreadable, "The file is empty.", "Send the file as the body: curl --data-binary @FILE.");
+  }
+  Artifact artifact{.id = 'a' + os::random_hex(kIdBytes),
+                    .kind = declared_kind ? *declared_kind : kind_of(content),
+                    .name = name,
+                    .bytes = content.size(),
+                    .checksum = checksum_of(content)};
+  if (artifact.kind == ArtifactKind::kImage) artifact.key = pe::PeFile(content).identity().key;
+  const auto manifest = artifact.kind == ArtifactKind::kManifest ? events::parse_manifest(content) : nullptr;
+
+  const std::lock_guard lock(mutex_);
+  for (const Artifact& stored : artifacts_) {
+    if (stored.name != name || stored.kind != artifact.kind || stored.checksum != artifact.checksum ||
+        stored.bytes != artifact.bytes) {
+      continue;
+    }
+    if (!os::exists(path_of(stored)) || !std::ranges::equal(os::read_file(path_of(stored), kMaxArtifactBytes), content))
+      continue;
+    return stored;
+  }
+  os::write_file_atomically(path_of(artifact), content);
+  try {
+    catalog_.add_artifact(artifact);
+  } catch (const Error&) {
+    os::try_remove(path_of(artifact));
+    throw;
+  }
+  if (manifest) parsed_manifests_[artifact.id] = manifest;
+  return artifacts_.emplace_back(std::move(artifact));
+}
+
+void ArtifactStore::remove(const std::string& id_or_name) {
+  const Artifact artifact = find(id_or_name);
+  const std::lock_guard lock(mutex_);
+  catalog_.forget_artifact(artifact.id);
+  std::erase_if(artifacts_, [&artifact](const Artifact& stored) { return stored.id == artifact.id; });
+  parsed_manifests_.erase(artifact.id);
+  os::try_remove(path_of(artifact));
+}
+
+std::vector<Artifact> ArtifactStore::list() const {
+  const std::lock_guard lock(mutex_);
+  return artifacts_;
+}
+
+Artifact ArtifactStore::find(const std::string& id_or_name) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<NamedItem> items;
+  items.reserve(artifacts_.size());
+  for (const Artifact& artifact : artifacts_) items.push_back({artifact.id, artifact.name});
+  return artifacts_[find_by_id_or_name(items, id_or_name, "artifact")];
+}
+
+std::optional<Artifact> ArtifactStore::find_image(std::string_view name, std::string_view key) const {
+  const std::lock_guard lock(mutex_);
+  const auto has_name = [name](const Artifact& artifact) {
+    return equals_ignoring_case(base_name(artifact.name), name);
+  };
+  std::optional<Artifact> best;
+  for (const Artifact& artifact : artifacts_) {
+    if (artifact.kind != ArtifactKind::kImage || !equals_ignoring_case(artifact.key, key)) continue;
+    if (!best || has_name(artifact) || !has_name(*best)) best = artifact;
+  }
+  return best;
+}
+
+ByteBuffer ArtifactStore::read(const Artifact& artifact) const {
+  ByteBuffer content =
+      os::exists(path_of(artifact)) ? os::read_file(path_of(artifact), kMaxArtifactBytes) : ByteBuffer{};
+  if (content.size() != artifact.bytes || checksum_of(content) != artifact.checksum) {
+    throw Error(ErrorCode::kConflict,
+                fmt::format("The stored file of artifact {} ({}) is damaged or missing.", artifact.id, artifact.name),
+                fmt::format("DELETE /api/v1/artifacts/{}, and upload it again.", artifact.id));
+  }
+  return content;
+}
+
+Manifests ArtifactStore::manifests() const {
+  const std::lock_guard lock(mutex_);
+  Manifests manifests;
+  for (const Artifact& artifact : artifacts_) {
+    if (artifact.kind != ArtifactKind::kManifest) continue;
+    auto& parsed = parsed_manifests_[artifact.id];
+    if (!parsed) parsed = events::parse_manifest(read(artifact));
+    manifests.push_back(parsed);
+  }
+  return manifests;
+}
+
+std::string ArtifactStore::path_of(const Artifact& artifact) const {
+  return os::join(folder_, base_name(artifact.id));
+}
+
+}  // namespace etwlens::storage

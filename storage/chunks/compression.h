@@ -1,0 +1,14 @@
+#pragma once
+
+#include "decoder/base/bytes.h"
+
+namespace etwlens::storage {
+
+// One zstd frame with its size and a checksum.
+ByteBuffer compress(Bytes plain);
+// Throws Error(kUnreadable) on damage.
+ByteBuffer decompress(Bytes packed);
+
+[[noreturn]] void throw_damaged_chunk();
+
+}  // namespace etwlens::storage

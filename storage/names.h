@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace etwlens::storage {
+
+constexpr size_t kMaxNameBytes = 255;
+
+// Throws unless it is fit to name a trace or an artifact. A name is only ever text, never part of a path.
+void check_name(std::string_view name);
+
+struct NamedItem {
+  std::string_view id;
+  std::string_view name;
+};
+
+// The position of the item with that id, or else of the only one with that name. `noun` is "trace" or "artifact".
+size_t find_by_id_or_name(std::span<const NamedItem> items, std::string_view wanted, std::string_view noun);
+
+}  // namespace etwlens::storage

@@ -1,0 +1,158 @@
+#include "storage/sqlite/database.h"
+
+#include <cerrno>
+
+#include <sqlite3.h>
+
+#include "decoder/base/error.h"
+#include "decoder/base/text.h"
+#include "storage/sqlite/memory_budget.h"
+
+namespace etwlens::sqlite {
+namespace {
+
+constexpr int kBusyTimeoutMs = 10'000;
+
+// SQLite reports a quota, or no room for a new file, as a plain I/O failure.
+bool ran_out_of_room(sqlite3* handle) {
+#ifdef _WIN32
+  constexpr int kHandleDiskFull = 39;
+  constexpr int kDiskFull = 112;
+  return sqlite3_system_errno(handle) == kHandleDiskFull || sqlite3_system_errno(handle) == kDiskFull;
+#else
+  const int cause = sqlite3_system_errno(handle);
+  return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+#endif
+}
+
+[[noreturn]] void fail(sqlite3* handle) {
+  const int code = sqlite3_errcode(handle) & 0xFF;
+  const std::string cause = sqlite3_errmsg(handle);
+  if (code == SQLITE_FULL || ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && ran_out_of_room(handle))) {
+    throw Error(ErrorCode::kDiskFull, "The disk that holds the data folder is full.",
+                "Free some space or delete a trace, then try again. What was stored before is intact.");
+  }
+  if (code == SQLITE_NOMEM) throw std::bad_alloc();
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    throw Error(ErrorCode::kUnreadable, "A stored file is damaged: " + cause + ".",
+                "Restore the file from a backup, or delete the trace and import it again.");
+  }
+  throw Error(ErrorCode::kInternal, "SQLite failed: " + cause + ".",
+              "Check that the data folder can be read and written. If it can, report this with the log.");
+}
+
+void check(int result, sqlite3_stmt* statement) {
+  if (result != SQLITE_OK) fail(sqlite3_db_handle(statement));
+}
+
+int open_flags(Database::Access access) {
+  if (access == Database::Access::kReadOnly) return SQLITE_OPEN_READONLY;
+  return SQLITE_OPEN_READWRITE | (access == Database::Access::kCreate ? SQLITE_OPEN_CREATE : 0);
+}
+
+}  // namespace
+
+void Statement::Finalize::operator()(sqlite3_stmt* handle) const {
+  sqlite3_finalize(handle);
+}
+
+bool Statement::step() {
+  const int result = sqlite3_step(handle());
+  if (result != SQLITE_ROW && result != SQLITE_DONE) fail(sqlite3_db_handle(handle()));
+  return result == SQLITE_ROW;
+}
+
+void Statement::reset() {
+  sqlite3_reset(handle());
+}
+
+bool Statement::is_null(int column) const {
+  return sqlite3_column_type(handle(), column) == SQLITE_NULL;
+}
+
+std::string Statement::text(int column) const {
+  return narrow_to_utf8(blob(column));
+}
+
+Bytes Statement::blob(int column) const {
+  const auto* data = static_cast<const uint8_t*>(sqlite3_column_blob(handle(), column));
+  return {data, static_cast<size_t>(sqlite3_column_bytes(handle(), column))};
+}
+
+int64_t Statement::raw_integer(int column) const {
+  return sqlite3_column_int64(handle(), column);
+}
+
+// A null pointer would bind NULL, so empty values get one of their own.
+void Statement::bind(int index, std::string_view text) {
+  check(sqlite3_bind_text64(handle(), index, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8),
+        handle());
+}
+
+void Statement::bind(int index, Bytes bytes) {
+  check(bytes.empty() ? sqlite3_bind_zeroblob(handle(), index, 0)
+                      : sqlite3_bind_blob64(handle(), index, bytes.data(), bytes.size(), SQLITE_STATIC),
+        handle());
+}
+
+void Statement::bind_integer(int index, int64_t value) {
+  check(sqlite3_bind_int64(handle(), index, value), handle());
+}
+
+void Statement::bind_null(int index) {
+  check(sqlite3_bind_null(handle(), index), handle());
+}
+
+void Database::Close::operator()(sqlite3* handle) const {
+  sqlite3_close_v2(handle);
+}
+
+Database::Database(const std::string& path, Access access) {
+  MemoryBudget::install();
+  sqlite3* opened = nullptr;
+  const int result = sqlite3_open_v2(path.c_str(), &opened, open_flags(access) | SQLITE_OPEN_NOMUTEX, nullptr);
+  handle_.reset(opened);
+  if (result != SQLITE_OK) fail(opened);
+  sqlite3_busy_timeout(opened, kBusyTimeoutMs);
+  sqlite3_db_config(opened, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, nullptr);
+  // Debian turns this on, which makes every delete rewrite its pages.
+  execute("PRAGMA secure_delete = OFF");
+}
+
+void Database::execute(const std::string& sql) {  // NOLINT(readability-make-member-function-const)
+  if (sqlite3_exec(handle(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail(handle());
+}
+
+Statement Database::prepare(std::string_view sql) {  // NOLINT(readability-make-member-function-const)
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(handle(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr) != SQLITE_OK) {
+    fail(handle());
+  }
+  return Statement(statement);
+}
+
+int64_t Database::integer(std::string_view sql) {
+  Statement statement = prepare(sql);
+  return statement.step() ? statement.integer(0) : 0;
+}
+
+int64_t Database::last_row_id() const {
+  return sqlite3_last_insert_rowid(handle());
+}
+
+Transaction::Transaction(Database& database) : database_(database) {
+  database_.execute("BEGIN");
+}
+
+Transaction::~Transaction() {
+  if (sqlite3_get_autocommit(database_.handle()) == 0) {
+    sqlite3_exec(database_.handle(), "ROLLBACK", nullptr, nullptr, nullptr);
+  }
+}
+
+void Transaction::commit() {
+  database_.execute("COMMIT");
+}
+
+}  // namespace etwlens::sqlite

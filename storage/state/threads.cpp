@@ -1,0 +1,52 @@
+#include "storage/state/threads.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "storage/state/lifetimes.h"
+
+namespace etwlens::storage {
+
+using events::StateChange;
+
+ThreadTimeline::ThreadTimeline(sqlite::Database& database, std::span<const Sighting> sightings) {
+  for (auto row = database.prepare("SELECT * FROM thread_records ORDER BY tid, ts, change, pid, name"); row.step();) {
+    const Thread record{.tid = row.integer<uint32_t>(0), .pid = row.integer<uint32_t>(3), .first_seen = row.integer(1)};
+    const auto change = row.integer<StateChange>(2);
+    const bool continues = !threads_.empty() && threads_.back().tid == record.tid &&
+                           threads_.back().pid == record.pid &&
+                           fits_lifetime(threads_.back(), threads_.back().first_seen, change, record.first_seen);
+    if (!continues) threads_.push_back(record);
+    note_change(threads_.back(), change, record.first_seen);
+    if (std::string name = row.text(4); !name.empty()) threads_.back().name = std::move(name);
+  }
+
+  std::map<std::pair<uint32_t, uint32_t>, Nanos> unrecorded;
+  for (const auto& [subject, first_ts] : sightings) {
+    // Thread 0 is every processor's idle thread, and events about a process often carry it to mean "none".
+    const uint32_t pid = subject.tid == 0 ? 0 : subject.pid;
+    if (subject.tid == kNoId || pid == kNoId || !lifetimes_of(subject.tid).empty()) continue;
+    Nanos& first_seen = unrecorded.try_emplace({subject.tid, pid}, first_ts).first->second;
+    first_seen = std::min(first_seen, first_ts);
+  }
+  for (const auto& [ids, first_seen] : unrecorded) {
+    threads_.push_back({.tid = ids.first, .pid = ids.second, .first_seen = first_seen});
+  }
+  std::ranges::stable_sort(threads_, {}, [](const Thread& thread) { return std::pair(thread.tid, thread.first_seen); });
+}
+
+std::span<const Thread> ThreadTimeline::lifetimes_of(uint32_t tid) const {
+  return {std::ranges::lower_bound(threads_, tid, {}, &Thread::tid),
+          std::ranges::upper_bound(threads_, tid, {}, &Thread::tid)};
+}
+
+const Thread* ThreadTimeline::at(uint32_t tid, Nanos ts) const {
+  const auto after = std::ranges::upper_bound(
+      threads_, std::pair(tid, ts), {}, [](const Thread& thread) { return std::pair(thread.tid, thread.first_seen); });
+  if (after != threads_.begin() && (after - 1)->tid == tid) return &*(after - 1);
+  return after != threads_.end() && after->tid == tid ? &*after : nullptr;
+}
+
+}  // namespace etwlens::storage

@@ -1,0 +1,166 @@
+#include "storage/store.h"
+
+#include <algorithm>
+#include <set>
+
+#include "storage/ingest/trace_writer.h"
+#include "storage/ingest/upgrade.h"
+#include "storage/names.h"
+#include "storage/os/process.h"
+
+namespace etwlens::storage {
+namespace {
+
+constexpr std::string_view kLatest = "latest";
+constexpr std::string_view kLive = "live";
+constexpr std::string_view kTraceSuffix = ".db";
+constexpr size_t kIdBytes = 6;
+
+std::string prepared_folder(const std::string& folder) {
+  const std::string absolute = os::absolute_path(folder);
+  os::create_private_folder(absolute);
+  return absolute;
+}
+
+bool is_trace_id(std::string_view text) {
+  return text.size() == 1 + 2 * kIdBytes && text[0] == 't' &&
+         text.find_first_not_of("0123456789abcdef", 1) == text.npos;
+}
+
+void check_trace_name(const std::string& name) {
+  check_name(name);
+  if (name == kLatest || name == kLive) {
+    throw Error(ErrorCode::kInvalidArgument, "The name \"" + name + "\" is reserved: it stands for a changing trace.",
+                "Choose another name.");
+  }
+}
+
+}  // namespace
+
+Store::Store(const std::string& folder)
+    : folder_(prepared_folder(folder)),
+      lock_(folder_),
+      catalog_(os::join(folder_, "catalog.db")),
+      scratch_folder_(os::join(folder_, "scratch")),
+      traces_folder_(os::join(folder_, "traces")),
+      artifacts_(os::join(folder_, "artifacts"), catalog_) {
+  os::remove(scratch_folder_);
+  os::create_folder(scratch_folder_);
+  os::create_folder(traces_folder_);
+  recover_traces();
+}
+
+void Store::recover_traces() {
+  std::set<std::string> listed;
+  for (const Catalog::TraceEntry& entry : catalog_.traces()) {
+    listed.insert(entry.id);
+    if (!is_trace_id(entry.id)) continue;
+    if (!entry.deleted) {
+      traces_.push_back(open_trace(entry.id, entry.name));
+    } else if (os::try_remove(trace_path(entry.id))) {
+      catalog_.forget_trace(entry.id);
+    }
+  }
+  // Only finished files enter the folder, so one that the catalogue lacks is whole: a crash came just before it was
+  // listed, or the catalogue was lost.
+  for (const std::string& file : os::list_folder(traces_folder_)) {
+    const std::string id = file.substr(0, file.find('.'));
+    if (!is_trace_id(id) || file != id + std::string(kTraceSuffix) || listed.contains(id)) continue;
+    traces_.push_back(open_trace(id, id));
+    catalog_.add_trace(id, traces_.back()->info().name);
+  }
+}
+
+// A file that cannot be opened costs only its own trace.
+std::shared_ptr<Trace> Store::open_trace(const std::string& id, const std::string& name) const {
+  const std::string path = trace_path(id);
+  TraceInfo info;
+  try {
+    if (!os::exists(path)) {
+      throw Error(ErrorCode::kNotFound, "The trace's file is missing from the data folder.",
+                  "Put it back and restart etwlens, or delete the trace.");
+    }
+    info = open_and_upgrade(path);
+  } catch (const Error& error) {
+    info = {.name = name, .state = TraceState::kUnreadable, .warnings = {error.detail(), error.remedy()}};
+  }
+  info.id = id;
+  info.bytes = os::file_size(path);
+  return std::make_shared<Trace>(path, std::move(info));
+}
+
+std::string Store::trace_path(const std::string& id) const {
+  return os::join(traces_folder_, id + std::string(kTraceSuffix));
+}
+
+std::vector<TraceInfo> Store::traces() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<TraceInfo> infos;
+  infos.reserve(traces_.size());
+  for (const auto& trace : traces_) infos.push_back(trace->info());
+  return infos;
+}
+
+TraceInfo Store::trace(const std::string& id_or_name) const {
+  return find(id_or_name)->info();
+}
+
+std::shared_ptr<Trace> Store::find(const std::string& id_or_name) const {
+  if (id_or_name == kLive) {
+    throw Error(ErrorCode::kNotFound, "Nothing is being recorded, so there is no live trace.",
+                "GET /api/v1/status says why. GET /api/v1/traces lists the stored traces.");
+  }
+  const std::lock_guard lock(mutex_);
+  if (id_or_name == kLatest) {
+    if (!traces_.empty()) return traces_.back();
+    throw Error(ErrorCode::kNotFound, "There is no trace yet.", "Import one with: etwlens import FILE");
+  }
+  std::vector<NamedItem> items;
+  items.reserve(traces_.size());
+  for (const auto& trace : traces_) items.push_back({trace->info().id, trace->info().name});
+  return traces_[find_by_id_or_name(items, id_or_name, "trace")];
+}
+
+TraceReader Store::read(const std::string& id_or_name, Progress& progress) {
+  const std::shared_ptr<Trace> trace = find(id_or_name);
+  const TraceInfo& info = trace->info();
+  if (info.state == TraceState::kUnreadable)
+    throw Error(ErrorCode::kConflict, info.warnings.at(0), info.warnings.at(1));
+  return {trace, progress, [&](sqlite::Database& file) { return indexes_.get(file, info, artifacts_.manifests()); }};
+}
+
+TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recording,
+                           const std::function<RecordingOutcome(TraceWriter&)>& fill) {
+  check_trace_name(label.name);
+  const std::string id = 't' + os::random_hex(kIdBytes);
+  const std::string unfinished = os::join(scratch_folder_, id);
+  try {
+    {
+      TraceWriter writer(unfinished, label, recording);
+      writer.finish(fill(writer));
+    }
+    os::rename_durably(unfinished, trace_path(id));
+    const std::shared_ptr<Trace> trace = open_trace(id, label.name);
+    catalog_.add_trace(id, label.name);
+    const std::lock_guard lock(mutex_);
+    return traces_.emplace_back(trace)->info();
+  } catch (...) {
+    os::try_remove(unfinished);
+    os::try_remove(trace_path(id));
+    throw;
+  }
+}
+
+void Store::delete_trace(const std::string& id_or_name) {
+  const std::shared_ptr<Trace> trace = find(id_or_name);
+  const std::string& id = trace->info().id;
+  catalog_.mark_trace_deleted(id);
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase(traces_, trace);
+  }
+  if (trace->cancel_readers_and_remove()) catalog_.forget_trace(id);
+  indexes_.forget(id);
+}
+
+}  // namespace etwlens::storage

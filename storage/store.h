@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "decoder/base/progress.h"
+#include "storage/artifacts/artifact_store.h"
+#include "storage/catalog.h"
+#include "storage/os/folder.h"
+#include "storage/trace/index_cache.h"
+#include "storage/trace/trace_reader.h"
+
+namespace etwlens {
+struct RecordingInfo;
+struct RecordingOutcome;
+}  // namespace etwlens
+
+namespace etwlens::storage {
+
+class TraceWriter;
+struct TraceLabel;
+
+// Everything that is kept in a data folder. Any thread may call. Wherever a trace is named, its id, its name if that
+// is unique, or "latest" will do.
+class Store {
+ public:
+  // Creates the folder if need be, locks it, and clears away what a crash left unfinished.
+  explicit Store(const std::string& folder);
+
+  const std::string& folder() const { return folder_; }
+  // For uploads and other files of the moment. It is on the store's disk, and emptied at each start.
+  const std::string& scratch_folder() const { return scratch_folder_; }
+
+  // Oldest first.
+  std::vector<TraceInfo> traces() const;
+  TraceInfo trace(const std::string& id_or_name) const;
+  TraceReader read(const std::string& id_or_name, Progress& progress);
+
+  // All or nothing: the trace appears, safe on disk, only if `fill` returns.
+  TraceInfo add_trace(const TraceLabel& label, const RecordingInfo& recording,
+                      const std::function<RecordingOutcome(TraceWriter&)>& fill);
+  // Cancels the trace's readers first.
+  void delete_trace(const std::string& id_or_name);
+
+  ArtifactStore& artifacts() { return artifacts_; }
+
+ private:
+  std::string trace_path(const std::string& id) const;
+  std::shared_ptr<Trace> open_trace(const std::string& id, const std::string& name) const;
+  void recover_traces();
+  std::shared_ptr<Trace> find(const std::string& id_or_name) const;
+
+  std::string folder_;
+  os::FolderLock lock_;
+  Catalog catalog_;
+  std::string scratch_folder_;
+  std::string traces_folder_;
+  ArtifactStore artifacts_;
+  IndexCache indexes_;
+  mutable std::mutex mutex_;
+  std::vector<std::shared_ptr<Trace>> traces_;
+};
+
+}  // namespace etwlens::storage

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "storage/trace/chunk_reader.h"
+#include "storage/trace/stack_joiner.h"
+#include "storage/trace/stored_event.h"
+#include "storage/trace/trace.h"
+#include "storage/trace/trace_index.h"
+
+namespace etwlens::storage {
+
+// One request's way into a trace, for one thread. Deleting the trace cancels its Progress.
+class TraceReader {
+ public:
+  using IndexSource = std::function<std::shared_ptr<const TraceIndex>(sqlite::Database&)>;
+
+  TraceReader(std::shared_ptr<Trace> trace, Progress& progress, const IndexSource& index_source);
+
+  const TraceInfo& info() const { return visit_.trace().info(); }
+  const TraceIndex& index() const { return *index_; }
+  Progress& progress() const { return visit_.progress(); }
+
+  // For many events, use an EventScan.
+  std::optional<StoredEvent> find_event(EventId id);
+  // Both throw kNotFound.
+  StoredEvent event(EventId id);
+  const Process& process(ProcessId id) const;
+
+  ChunkReader& chunks() { return chunks_; }
+  StackJoiner& stacks() { return stacks_; }
+
+ private:
+  Trace::Visit visit_;  // first, so that the file is closed before a delete may remove it
+  sqlite::Database database_;
+  std::shared_ptr<const TraceIndex> index_;
+  ChunkReader chunks_;
+  StackJoiner stacks_;
+};
+
+}  // namespace etwlens::storage
