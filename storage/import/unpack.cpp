@@ -1,0 +1,129 @@
+#include "storage/import/unpack.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "decoder/archive/gzip.h"
+#include "decoder/archive/zip_reader.h"
+#include "decoder/base/text.h"
+#include "decoder/etl/reader.h"
+#include "decoder/ipt/payload.h"
+
+namespace etwlens::storage {
+namespace {
+
+// Members that can only be told from their whole content. A zip with more of them is not a recording.
+constexpr size_t kMaxUnknownMembers = 64;
+constexpr size_t kMaxWarnings = 20;
+
+bool holds(std::string_view name, std::string_view part) {
+  return to_lower_ascii(name).find(to_lower_ascii(part)) != std::string::npos;
+}
+
+bool is_named_etl(std::string_view name) {
+  const std::string base = to_lower_ascii(base_name(name));
+  // macOS adds a "._" twin for each file that it zips.
+  return !base.starts_with("._") && (base.ends_with(".etl") || base.ends_with(".etl.gz") || base.ends_with(".etl.zip"));
+}
+
+// Stops an expansion as soon as its first bytes show that the rest is not worth the disk space.
+void check_worth_expanding(Bytes head, uint64_t size) {
+  if (size <= ipt::kMaxFileSize) return;
+  const Content content = content_of(head);
+  if (content == Content::kForeign) refuse_foreign(head);
+  if (content == Content::kUnknown) refuse_unknown();
+}
+
+}  // namespace
+
+Unpacked::Unpacked(const std::string& name, const ByteSource& upload, std::string member, std::string scratch_folder,
+                   Progress& progress)
+    : member_(std::move(member)), scratch_folder_(std::move(scratch_folder)), progress_(progress) {
+  add(name, upload, 0);
+  if (!member_.empty() && !saw_zip_) {
+    throw Error(ErrorCode::kInvalidArgument, "A member was chosen, but the file is not a zip.", "Leave out `member`.");
+  }
+  if (files_.empty()) {
+    throw Error(ErrorCode::kUnreadable,
+                member_.empty() ? "The zip holds no trace."
+                                : fmt::format("The zip holds no trace with \"{}\" in its name.", member_),
+                "Zip the .etl files of one recording, or send one file by itself.");
+  }
+  const Content best = std::ranges::min(files_, {}, &File::content).content;
+  std::erase_if(files_, [best](const File& file) { return file.content != best; });
+}
+
+void Unpacked::add(const std::string& name, const ByteSource& source, int depth) {
+  const ByteBuffer head = source.read(0, kContentHeadSize);
+  const Content content = content_of(head);
+  if (content == Content::kForeign) refuse_foreign(head);
+  if (content != Content::kArchive) {
+    files_.push_back({name, &source, content});
+    return;
+  }
+  if (depth == kMaxArchiveDepth) {
+    throw Error(ErrorCode::kTooLarge, fmt::format("The archives are nested more than {} deep.", kMaxArchiveDepth),
+                "Unpack the file, and send the trace itself.");
+  }
+  if (archive::detect(head) == archive::Format::kZip) {
+    add_zip_members(source, depth);
+    return;
+  }
+  const auto expand = [&](uint64_t limit, const archive::Sink& sink) {
+    archive::expand_gzip(source, limit, sink, progress_);
+  };
+  add(name, expand_to_file(expand), depth + 1);
+}
+
+void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
+  const bool is_outermost = !std::exchange(saw_zip_, true);
+  archive::ZipReader reader(zip);
+  std::vector<const archive::ZipMember*> traces;
+  std::vector<const archive::ZipMember*> unknown;
+  for (const archive::ZipMember& member : reader.members()) {
+    progress_.check();
+    if (is_outermost && !holds(member.name, member_)) continue;
+    const bool is_expected = is_named_etl(member.name) || reader.members().size() == 1;
+    if (!member.is_readable() && !is_expected) continue;
+    const Content content = content_of(reader.head(member, kContentHeadSize));
+    if (content == Content::kEtl || content == Content::kHeapStream || reader.members().size() == 1 ||
+        (content == Content::kArchive && is_expected)) {
+      traces.push_back(&member);
+    } else if (is_expected) {
+      if (warnings_.size() < kMaxWarnings)
+        warnings_.push_back(fmt::format("{} was left out: it is not an ETW trace.", member.name));
+    } else if (content == Content::kUnknown && member.size <= ipt::kMaxFileSize) {
+      unknown.push_back(&member);
+    }
+  }
+  if (traces.empty() && unknown.size() <= kMaxUnknownMembers) traces = unknown;
+  if (files_.size() + traces.size() > etl::kMaxFiles) {
+    throw Error(ErrorCode::kTooLarge, fmt::format("The zip holds more than {} traces.", etl::kMaxFiles),
+                "Choose some of them with `member`, or zip fewer files.");
+  }
+  std::ranges::sort(traces, {}, &archive::ZipMember::name);
+  for (const archive::ZipMember* const member : traces) {
+    const auto expand = [&](uint64_t limit, const archive::Sink& sink) {
+      reader.expand(*member, limit, sink, progress_);
+    };
+    add(member->name, expand_to_file(expand), depth + 1);
+  }
+}
+
+template <typename Expand>
+const ByteSource& Unpacked::expand_to_file(const Expand& expand) {
+  Expanded& expanded = *expanded_.emplace_back(std::make_unique<Expanded>(scratch_folder_));
+  ByteBuffer head;
+  expand(kMaxExpandedBytes - expanded_bytes_, [&](Bytes piece) {
+    const Bytes first = piece.first(std::min(piece.size(), kContentHeadSize - head.size()));
+    head.insert(head.end(), first.begin(), first.end());
+    check_worth_expanding(head, expanded.file.size() + piece.size());
+    expanded.file.append(piece);
+  });
+  expanded_bytes_ += expanded.file.size();
+  expanded.source = std::make_unique<os::InputFile>(expanded.file.path());
+  return *expanded.source;
+}
+
+}  // namespace etwlens::storage
