@@ -1,0 +1,68 @@
+#include "storage/tables/list_tables.h"
+
+#include <array>
+
+#include "decoder/base/text.h"
+#include "storage/queries/event_counts.h"
+
+namespace etwlens::storage {
+namespace {
+
+std::optional<std::string_view> or_null(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional<std::string_view>(text);
+}
+
+void fill_processes(TraceReader& reader, sqlite::Database& database) {
+  sqlite::Statement insert = database.prepare("INSERT INTO processes VALUES(?, ?, ?, ?, ?, ?, ?, ?)");
+  for (const Process& process : reader.index().processes.all()) {
+    insert.run(process.id, process.pid, or_null(process.name), or_null(process.command_line), process.parent_pid,
+               process.start, process.end, process.exit_status);
+  }
+}
+
+void fill_threads(TraceReader& reader, sqlite::Database& database) {
+  sqlite::Statement insert = database.prepare("INSERT INTO threads VALUES(?, ?, ?, ?, ?, ?)");
+  for (const Thread& thread : reader.index().threads.all()) {
+    const Process* const process = reader.index().process_of(thread);
+    insert.run(thread.tid, thread.pid, process != nullptr ? std::optional(process->id) : std::nullopt,
+               or_null(thread.name), thread.start, thread.end);
+  }
+}
+
+void fill_modules(TraceReader& reader, sqlite::Database& database) {
+  sqlite::Statement insert = database.prepare("INSERT INTO modules VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  for (const Module& module : reader.index().modules.all()) {
+    insert.run(module.pid, module.process, or_null(module.name), or_null(module.path),
+               sortable_hex_address(module.base), module.size, or_null(module.key), or_null(module.pdb),
+               or_null(module.pdb_key), module.start, module.end);
+  }
+}
+
+void fill_event_types(TraceReader& reader, sqlite::Database& database) {
+  sqlite::Statement insert = database.prepare("INSERT INTO event_types VALUES(?, ?, ?, ?)");
+  for (const NameCount& type : count_by_name(reader, {})) {
+    insert.run(type.provider, or_null(type.provider_name), type.name, type.count);
+  }
+}
+
+constexpr auto kTables = std::to_array<ListTable>({
+    {"processes",
+     "process_id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, command_line TEXT, parent_pid INTEGER, "
+     "start_ts INTEGER, end_ts INTEGER, exit_status INTEGER",
+     fill_processes},
+    {"threads", "tid INTEGER, pid INTEGER, process_id INTEGER, name TEXT, start_ts INTEGER, end_ts INTEGER",
+     fill_threads},
+    {"modules",
+     "pid INTEGER, process_id INTEGER, name TEXT, path TEXT, base TEXT, size INTEGER, key TEXT, pdb TEXT, "
+     "pdb_key TEXT, load_ts INTEGER, unload_ts INTEGER",
+     fill_modules},
+    {"event_types", "provider TEXT, provider_name TEXT, name TEXT, count INTEGER", fill_event_types},
+});
+
+}  // namespace
+
+std::span<const ListTable> list_tables() {
+  return kTables;
+}
+
+}  // namespace etwlens::storage

@@ -1,0 +1,149 @@
+#include "storage/tables/sandbox.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "decoder/base/text.h"
+#include "storage/tables/event_tables.h"
+#include "storage/tables/list_tables.h"
+
+namespace etwlens::storage {
+namespace {
+
+constexpr int kStepsBetweenChecks = 2000;
+constexpr int kMaxLikePatternBytes = 1000;
+
+Error not_a_single_select(const std::string& detail) {
+  return {ErrorCode::kUnreadable, detail,
+          "Send one SELECT statement, such as: SELECT name, count(*) FROM events GROUP BY 1"};
+}
+
+}  // namespace
+
+Sandbox::Sandbox(TraceReader& reader, const SqlLimits& limits)
+    : reader_(reader),
+      limits_(limits),
+      deadline_(reader.progress(), limits.time),
+      budget_(limits.memory_bytes),
+      database_(sqlite::Database::in_memory()),
+      named_lists_(list_tables().size()) {
+  for (const ListTable& table : list_tables())
+    database_.execute(fmt::format("CREATE TABLE {}({})", table.name, table.columns));
+  tables_.push_back(make_events_table(reader));
+  tables_.push_back(make_stack_frames_table(reader));
+  for (const auto& table : tables_) attach(database_, *table);
+  database_.prepare("SELECT 1 FROM json_each('0'), json_tree('0')");  // declared now, for the same reason as ours
+
+  sqlite3* const handle = database_.handle();
+  sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, limits.value_bytes);
+  sqlite3_limit(handle, SQLITE_LIMIT_ATTACHED, 0);
+  sqlite3_limit(handle, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, kMaxLikePatternBytes);
+  // Otherwise a misspelt "column" is silently taken for a string.
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+  sqlite3_set_authorizer(handle, authorize, this);
+  const auto should_stop = [](void* progress) { return static_cast<Progress*>(progress)->should_stop() ? 1 : 0; };
+  sqlite3_progress_handler(handle, kStepsBetweenChecks, should_stop, &reader.progress());
+}
+
+int Sandbox::authorize(void* self, int action, const char* first, const char* second, const char* /*database*/,
+                       const char* /*view*/) {
+  Sandbox& sandbox = *static_cast<Sandbox*>(self);
+  if (!sandbox.restricted_ || action == SQLITE_SELECT || action == SQLITE_RECURSIVE) return SQLITE_OK;
+  if (action == SQLITE_FUNCTION && !equals_ignoring_case(second, "fts3_tokenizer") &&
+      !equals_ignoring_case(second, "load_extension")) {
+    return SQLITE_OK;
+  }
+  if (action == SQLITE_READ) {
+    for (size_t index = 0; index < list_tables().size(); ++index) {
+      if (equals_ignoring_case(list_tables()[index].name, first)) sandbox.named_lists_[index] = true;
+    }
+    return SQLITE_OK;
+  }
+  sandbox.refused_ = true;
+  return SQLITE_DENY;
+}
+
+sqlite::Statement Sandbox::prepare(const std::string& sql) {
+  if (sql.find('\0') != std::string::npos) throw not_a_single_select("The SQL holds a zero byte.");
+  restricted_ = true;
+  const char* rest = nullptr;
+  sqlite::Statement statement = compile(sql.c_str(), &rest);
+  if (statement.handle() == nullptr) throw not_a_single_select("The SQL holds no statement.");
+  if (sqlite3_stmt_readonly(statement.handle()) == 0) throw not_a_single_select("A query may only read.");
+  if (compile(rest, &rest).handle() != nullptr) throw not_a_single_select("The SQL holds more than one statement.");
+  if (sqlite3_bind_parameter_count(statement.handle()) != 0) {
+    throw Error(ErrorCode::kUnreadable, "The SQL has a placeholder (?, :name, @name or $name), which would be NULL.",
+                "Write the value into the statement. A JSON path needs quotes: fields ->> '$.Name'");
+  }
+  fill_named_tables();
+  return statement;
+}
+
+sqlite::Statement Sandbox::compile(const char* sql, const char** rest) {
+  sqlite3_stmt* handle = nullptr;
+  const int result = sqlite3_prepare_v2(database_.handle(), sql, -1, &handle, rest);
+  if (result != SQLITE_OK) fail(result);
+  return sqlite::Statement(handle);
+}
+
+void Sandbox::fill_named_tables() {
+  restricted_ = false;
+  try {
+    sqlite::Transaction transaction(database_);
+    for (size_t index = 0; index < named_lists_.size(); ++index) {
+      if (named_lists_[index]) list_tables()[index].fill(reader_, database_);
+    }
+    transaction.commit();
+  } catch (const Error&) {
+    reader_.progress().check();  // the true cause of an interrupted insert
+    throw;
+  }
+  restricted_ = true;
+}
+
+bool Sandbox::step(sqlite::Statement& statement) {
+  const int result = sqlite3_step(statement.handle());
+  if (result != SQLITE_ROW && result != SQLITE_DONE) fail(result);
+  return result == SQLITE_ROW;
+}
+
+std::string Sandbox::describe_tables() const {
+  std::string text = "The tables are";
+  for (const auto& table : tables_) {
+    text += fmt::format(" {}(", table->name());
+    for (const Column& column : table->columns()) text.append(column.name).append(", ");
+    text.replace(text.size() - 2, 2, "),");
+  }
+  for (const ListTable& table : list_tables()) text += fmt::format(" {},", table.name);
+  text.back() = '.';
+  return text;
+}
+
+void Sandbox::fail(int result) {
+  reader_.progress().check();
+  for (const auto& table : tables_) {
+    if (table->failure) std::rethrow_exception(table->failure);
+  }
+  if (refused_) throw not_a_single_select("A query may only read the trace's tables.");
+  const std::string cause = narrow_to_utf8(as_bytes(sqlite3_errmsg(database_.handle())));
+  switch (result & 0xFF) {
+    case SQLITE_NOMEM:
+      throw Error(ErrorCode::kUnreadable,
+                  fmt::format("The query needs more than {} MiB of memory.", limits_.memory_bytes >> 20),
+                  "Narrow it with a condition on ts, pid or name.");
+    case SQLITE_TOOBIG:
+      throw Error(ErrorCode::kUnreadable,
+                  fmt::format("The query makes a value of more than {} MiB.", limits_.value_bytes >> 20),
+                  "Narrow it, or return rows instead of one joined value.");
+    case SQLITE_FULL:
+      throw Error(ErrorCode::kDiskFull, "The disk for temporary files filled while the query was sorting.",
+                  "Free some space, or narrow the query with a condition on ts, pid or name.");
+    default:
+      throw Error(ErrorCode::kUnreadable, fmt::format("The SQL cannot be run: {}.", cause),
+                  "Correct the statement; it is SQLite's dialect, with text in 'single quotes'. " + describe_tables());
+  }
+}
+
+}  // namespace etwlens::storage

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "storage/sqlite/memory_budget.h"
+#include "storage/tables/virtual_table.h"
+#include "storage/trace/trace_reader.h"
+
+namespace etwlens::storage {
+
+struct SqlLimits {
+  Nanos time = 10 * kNanosPerSecond;
+  size_t rows = 100'000;
+  size_t result_bytes = size_t{64} << 20;
+  int value_bytes = 16 << 20;
+  int64_t memory_bytes = int64_t{256} << 20;
+};
+
+// Where a user's SQL runs: a database without a file that has only the public tables, and allows only reading.
+class Sandbox {
+ public:
+  Sandbox(TraceReader& reader, const SqlLimits& limits);
+
+  // Exactly one statement. Every failure of the user's making throws a 4xx kind of Error.
+  sqlite::Statement prepare(const std::string& sql);
+  bool step(sqlite::Statement& statement);
+
+ private:
+  static int authorize(void* self, int action, const char* first, const char* second, const char* database,
+                       const char* view);
+  sqlite::Statement compile(const char* sql, const char** rest);
+  void fill_named_tables();
+  std::string describe_tables() const;
+  [[noreturn]] void fail(int result);
+
+  TraceReader& reader_;
+  SqlLimits limits_;
+  Progress::Deadline deadline_;
+  sqlite::MemoryBudget budget_;
+  std::vector<std::unique_ptr<VirtualTable>> tables_;
+  sqlite::Database database_;
+  bool restricted_ = false;
+  bool refused_ = false;
+  std::vector<bool> named_lists_;  // by position in list_tables()
+};
+
+}  // namespace etwlens::storage

@@ -1,0 +1,74 @@
+#include <array>
+
+#include "decoder/base/text.h"
+#include "storage/tables/event_tables.h"
+
+namespace etwlens::storage {
+namespace {
+
+enum FrameColumn : size_t { kDepth, kAddress, kModule, kSymbol, kEventId };
+
+constexpr auto kColumns = std::to_array<Column>({
+    {"depth", "INTEGER"},
+    {"address", "TEXT"},
+    {"module", "TEXT"},
+    {"symbol", "TEXT"},
+    {"event_id", "INTEGER", Column::Pushdown::kArgument},
+});
+
+constexpr double kUsualDepth = 30;
+
+class FrameCursor final : public TableCursor {
+ public:
+  FrameCursor(EventId event_id, std::vector<Frame> frames) : event_id_(event_id), frames_(std::move(frames)) {}
+
+  bool next() override { return ++depth_ < static_cast<int64_t>(frames_.size()); }
+  int64_t row_id() const override { return depth_; }
+
+  Cell cell(size_t column) override {
+    const Frame& frame = frames_[static_cast<size_t>(depth_)];
+    switch (column) {
+      case kDepth: return depth_;
+      case kAddress: return sortable_hex_address(frame.address);
+      case kModule: return text_cell(frame.module);
+      case kSymbol: return frame.module.empty() ? Cell{} : Cell{frame.symbol()};
+      default: return event_id_;
+    }
+  }
+
+ private:
+  EventId event_id_;
+  std::vector<Frame> frames_;
+  int64_t depth_ = -1;
+};
+
+class StackFramesTable final : public VirtualTable {
+ public:
+  explicit StackFramesTable(TraceReader& reader) : reader_(reader) {}
+
+  std::string_view name() const override { return "stack_frames"; }
+  std::span<const Column> columns() const override { return kColumns; }
+  double row_count() const override { return kUsualDepth; }
+
+  std::unique_ptr<TableCursor> open(std::span<const Constraint> constraints, bool /*descending*/) override {
+    if (constraints.empty() || constraints.front().text) {
+      throw Error(ErrorCode::kInvalidArgument, "stack_frames needs the id of an event, as an integer.",
+                  "Write it as a function: SELECT f.* FROM events e, stack_frames(e.id) f");
+    }
+    const EventId id = constraints.front().integers.from;
+    const std::optional<StoredEvent> event = reader_.find_event(id);
+    std::optional<Stack> stack = event ? event->stack() : std::nullopt;
+    return std::make_unique<FrameCursor>(id, stack ? std::move(stack->frames) : std::vector<Frame>{});
+  }
+
+ private:
+  TraceReader& reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<VirtualTable> make_stack_frames_table(TraceReader& reader) {
+  return std::make_unique<StackFramesTable>(reader);
+}
+
+}  // namespace etwlens::storage
