@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -36,6 +37,7 @@ struct Reply {
   // Makes browsers and `curl -OJ` save it.
   Reply download_as(std::string_view file_name) &&;
 
+  std::optional<int> status;  // if not the route's
   http::Headers headers;
   std::string body;
   Producer producer;

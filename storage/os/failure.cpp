@@ -35,6 +35,10 @@ Error already_locked(const std::string& path) {
           "Use the one that is running, stop it first, or choose another folder with --data-dir."};
 }
 
+Error reader_has_gone() {
+  return {ErrorCode::kCancelled, "The program that read the output has ended.", "Write to a file to keep all of it."};
+}
+
 Error not_private(const std::string& path, std::string_view reason) {
   return {ErrorCode::kForbidden, fmt::format("The folder {} cannot be kept private: {}.", path, reason),
           "Choose a folder that does not exist yet with --data-dir, or make this one yours alone."};

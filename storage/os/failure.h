@@ -16,6 +16,7 @@ std::error_code last_error();
 Error file_error(std::error_code cause, std::string_view action, const std::string& path);
 Error not_a_file(const std::string& path);
 Error already_locked(const std::string& path);
+Error reader_has_gone();
 // `reason` completes "The folder PATH cannot be kept private: ...".
 Error not_private(const std::string& path, std::string_view reason);
 

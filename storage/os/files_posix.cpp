@@ -1,5 +1,3 @@
-#ifndef _WIN32
-
 #include <cerrno>
 #include <cstdio>
 
@@ -114,5 +112,3 @@ void create_private_folder(const std::string& path) {
 }
 
 }  // namespace etwlens::os
-
-#endif

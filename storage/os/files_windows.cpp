@@ -1,5 +1,3 @@
-#ifdef _WIN32
-
 #include <algorithm>
 
 #include "storage/os/failure.h"
@@ -110,5 +108,3 @@ void rename_durably(const std::string& from, const std::string& to) {
 }
 
 }  // namespace etwlens::os
-
-#endif

@@ -1,5 +1,3 @@
-#ifdef _WIN32
-
 #include <array>
 #include <memory>
 
@@ -115,5 +113,3 @@ void create_private_folder(const std::string& path) {
 }
 
 }  // namespace etwlens::os
-
-#endif

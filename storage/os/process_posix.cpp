@@ -1,5 +1,3 @@
-#ifndef _WIN32
-
 #include <algorithm>
 #include <array>
 #include <climits>
@@ -78,5 +76,3 @@ void make_new_files_private() {
 }
 
 }  // namespace etwlens::os
-
-#endif

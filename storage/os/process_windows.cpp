@@ -1,5 +1,3 @@
-#ifdef _WIN32
-
 #include "storage/os/failure.h"
 #include "storage/os/folder.h"
 #include "storage/os/process.h"
@@ -70,5 +68,3 @@ std::string system_temp_folder() {
 void make_new_files_private() {}
 
 }  // namespace etwlens::os
-
-#endif

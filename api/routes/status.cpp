@@ -1,0 +1,192 @@
+#include "api/routes/status.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "api/routing/openapi.h"
+#include "api/routing/problem.h"
+#include "storage/os/folder.h"
+#include "storage/os/process.h"
+
+namespace etwlens::api {
+namespace {
+
+#ifdef _WIN32
+constexpr std::string_view kPlatform = "windows";
+#else
+constexpr std::string_view kPlatform = "linux";
+#endif
+
+struct Start {
+  FileTime time = FileTime::now();
+  std::chrono::steady_clock::time_point tick = std::chrono::steady_clock::now();
+};
+
+struct Status {
+  FileTime started;
+  Nanos uptime;
+  CaptureStatus capture;
+  os::ProcessUsage usage;
+  uint64_t disk_bytes;
+  uint64_t disk_free_bytes;
+  size_t active_calls;
+  Traffic::Tallies tallies;
+};
+
+Status gather(const StatusSources& sources, const Start& start) {
+  return {.started = start.time,
+          .uptime = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start.tick).count(),
+          .capture = sources.capture(),
+          .usage = os::process_usage(),
+          .disk_bytes = os::folder_size(sources.data_folder),
+          .disk_free_bytes = os::free_space(sources.data_folder),
+          .active_calls = sources.lanes[Lane::kQuick].places_taken() + sources.lanes[Lane::kLong].places_taken(),
+          .tallies = sources.traffic.tallies()};
+}
+
+double seconds(Nanos span) {
+  return static_cast<double>(span) / kNanosPerSecond;
+}
+
+Schema status_schema() {
+  using namespace schema;
+  const Schema source = object({{"name", text(), "As a session names it."},
+                                {"available", boolean(), "Whether it can be recorded here."},
+                                {"reason", nullable(text()), "Why not."},
+                                {"remedy", nullable(text()), "What to do instead."}});
+  const Schema loss = object({{"kernel", integer(), "By ETW."},
+                              {"queue", integer(), "Between ETW and the store."},
+                              {"store", integer(), "On the way to the disk."}});
+  const Schema cost = object({{"cpu_ns", integer(), "Processor time used."},
+                              {"cpu_percent", number(), "The same as a share of one core since the start."},
+                              {"memory_bytes", integer(), "Resident now."},
+                              {"peak_memory_bytes", integer(), "The most that has been resident."},
+                              {"disk_bytes", integer(), "The size of the data folder."},
+                              {"disk_free_bytes", integer(), "Free on its disk."}});
+  const Schema work = object({{"active", integer(), "Calls that are running or waiting."},
+                              {"refused", integer(), "Calls that got 429 since the start."}});
+  return object({{"version", text(), "Of etwlens."},
+                 {"platform", choice({"windows", "linux"}), "What it runs on."},
+                 {"started", schema::time(), "When the service started."},
+                 {"uptime_ns", integer(), "How long ago that was."},
+                 {"sources", array(source), "What a live session can record."},
+                 {"lost", loss, "Live events lost since the start. An imported trace reports its own."},
+                 {"cost", cost, "What the service itself uses."},
+                 {"work", work, "How busy it is."}});
+}
+
+Json to_json(const Status& status) {
+  Json sources = Json::array();
+  for (const auto& [name, obstacle] : status.capture.sources) {
+    sources.push_back({{"name", name},
+                       {"available", !obstacle},
+                       {"reason", obstacle ? Json(obstacle->detail()) : Json()},
+                       {"remedy", obstacle ? Json(obstacle->remedy()) : Json()}});
+  }
+  uint64_t refused = 0;
+  for (const auto& [key, tally] : status.tallies) {
+    if (key.second == status_of(ErrorCode::kBusy)) refused += tally.calls;
+  }
+  const CaptureStatus::Loss& lost = status.capture.lost;
+  return {{"version", ETWLENS_VERSION},
+          {"platform", kPlatform},
+          {"started", status.started.to_string()},
+          {"uptime_ns", status.uptime},
+          {"sources", std::move(sources)},
+          {"lost", {{"kernel", lost.kernel}, {"queue", lost.queue}, {"store", lost.store}}},
+          {"cost",
+           {{"cpu_ns", status.usage.cpu_time},
+            {"cpu_percent", 100 * seconds(status.usage.cpu_time) / seconds(std::max<Nanos>(status.uptime, 1))},
+            {"memory_bytes", status.usage.memory_bytes},
+            {"peak_memory_bytes", status.usage.peak_memory_bytes},
+            {"disk_bytes", status.disk_bytes},
+            {"disk_free_bytes", status.disk_free_bytes}}},
+          {"work", {{"active", status.active_calls}, {"refused", refused}}}};
+}
+
+// Prometheus' text format. Label values are our own names, so none needs escaping.
+class Metrics {
+ public:
+  // Counters are those whose names end in _total.
+  Metrics& family(std::string_view name, std::string_view help) {
+    name_ = name;
+    text_ +=
+        fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
+    return *this;
+  }
+
+  template <typename Number>
+  Metrics& sample(Number value, const std::string& labels = "") {
+    text_ += fmt::format("{}{} {}\n", name_, labels.empty() ? "" : '{' + labels + '}', value);
+    return *this;
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string_view name_;
+  std::string text_;
+};
+
+std::string to_metrics(const Status& status) {
+  Metrics metrics;
+  metrics.family("etwlens_build_info", "The version.").sample(1, "version=\"" ETWLENS_VERSION "\"");
+  metrics.family("etwlens_uptime_seconds", "Time since the start.").sample(seconds(status.uptime));
+  metrics.family("process_cpu_seconds_total", "Processor time used.").sample(seconds(status.usage.cpu_time));
+  metrics.family("process_resident_memory_bytes", "Resident memory.").sample(status.usage.memory_bytes);
+  metrics.family("etwlens_data_bytes", "The size of the data folder.").sample(status.disk_bytes);
+  metrics.family("etwlens_disk_free_bytes", "Free space on its disk.").sample(status.disk_free_bytes);
+  metrics.family("etwlens_active_calls", "Calls that are running or waiting.").sample(status.active_calls);
+  metrics.family("etwlens_lost_events_total", "Live events lost.")
+      .sample(status.capture.lost.kernel, "stage=\"kernel\"")
+      .sample(status.capture.lost.queue, "stage=\"queue\"")
+      .sample(status.capture.lost.store, "stage=\"store\"");
+  metrics.family("etwlens_source_available", "Whether a source can be recorded.");
+  for (const auto& [name, obstacle] : status.capture.sources) {
+    metrics.sample(obstacle ? 0 : 1, fmt::format("source=\"{}\"", name));
+  }
+  const auto labels = [](const auto& key) { return fmt::format(R"(route="{}",status="{}")", key.first, key.second); };
+  metrics.family("etwlens_calls_total", "Calls answered. The route is empty if none was reached.");
+  for (const auto& [key, tally] : status.tallies) metrics.sample(tally.calls, labels(key));
+  metrics.family("etwlens_call_seconds_total", "Time spent on those calls.");
+  for (const auto& [key, tally] : status.tallies) metrics.sample(seconds(tally.time), labels(key));
+  return metrics.text();
+}
+
+}  // namespace
+
+void add_status_routes(RouteTable& routes, const StatusSources& sources) {
+  const auto status = [sources, start = Start()] { return gather(sources, start); };
+  routes.add_at_root({.method = "GET",
+                      .path = "/healthz",
+                      .summary = "Tell that the service is alive",
+                      .scope = Scope::kOpen,
+                      .lane = Lane::kInstant,
+                      .other_types = {"text/plain"},
+                      .handler = [](const Request&) { return Reply::content(kTextType, "ok\n"); }});
+  routes.add_at_root({.method = "GET",
+                      .path = "/metrics",
+                      .summary = "Get the service's figures for Prometheus",
+                      .lane = Lane::kInstant,
+                      .other_types = {"text/plain"},
+                      .handler = [status](const Request&) {
+                        return Reply::content("text/plain; version=0.0.4; charset=utf-8", to_metrics(status()));
+                      }});
+  routes.add({.method = "GET",
+              .path = "/status",
+              .summary = "Get the version, the sources, loss and the service's own cost",
+              .lane = Lane::kInstant,
+              .reply = status_schema(),
+              .handler = [status](const Request&) { return to_json(status()); }});
+  routes.add({.method = "GET",
+              .path = "/openapi.json",
+              .summary = "Get this API as an OpenAPI document",
+              .lane = Lane::kInstant,
+              .reply = schema::map(schema::any()),
+              .handler = [&routes](const Request&) { return openapi_document(routes); }});
+}
+
+}  // namespace etwlens::api
