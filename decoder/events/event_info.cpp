@@ -85,14 +85,6 @@ std::string string_at(Bytes record, uint32_t offset, size_t max_characters = kMa
   return std::string(trim(ByteCursor(text, kSubject).utf16_string()));
 }
 
-// Task and opcode names are captions, such as "Data sent.", or a manifest's own names, such as "win:Start".
-std::string name_part_at(Bytes record, uint32_t offset) {
-  constexpr std::string_view kStandardPrefix = "win:";
-  std::string name = string_at(record, offset);
-  std::erase(name, ' ');
-  return name.starts_with(kStandardPrefix) ? name.substr(kStandardPrefix.size()) : name;
-}
-
 class PropertyReader {
  public:
   PropertyReader(Bytes record, const InfoHead& head) : record_(record), top_level_count_(head.top_level_count) {}
@@ -154,8 +146,8 @@ void learn_event(Bytes record, ProviderSchemas& schemas) {
   const bool classic = head.decoding_source == kFromMof;
   if (!classic && head.decoding_source != kFromManifest) return;
 
-  const std::string opcode = head.opcode == 0 ? "" : name_part_at(record, head.opcode_name_at);
-  EventSchema event{event_name(name_part_at(record, head.task_name_at), opcode, head.id),
+  const std::string opcode = head.opcode == 0 ? "" : name_part(string_at(record, head.opcode_name_at));
+  EventSchema event{event_name(name_part(string_at(record, head.task_name_at)), opcode, head.id),
                     std::make_shared<const FieldSchemas>(PropertyReader(record, head).read()),
                     string_at(record, head.message_at, record.size())};
   std::string provider_name = string_at(record, head.provider_name_at);

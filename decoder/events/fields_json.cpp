@@ -1,7 +1,7 @@
 #include "decoder/events/fields_json.h"
 
+#include <algorithm>
 #include <cmath>
-#include <iterator>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -20,6 +20,21 @@ std::string address_text(Address address, AddressStyle style) {
 std::string non_finite_text(double number) {
   if (std::isnan(number)) return "NaN";
   return number < 0 ? "-Infinity" : "Infinity";
+}
+
+bool needs_escape(char letter) {
+  return letter == '"' || letter == '\\' || static_cast<uint8_t>(letter) < ' ';
+}
+
+std::string escape(char letter) {
+  switch (letter) {
+    case '"': return R"(\")";
+    case '\\': return R"(\\)";
+    case '\n': return R"(\n)";
+    case '\r': return R"(\r)";
+    case '\t': return R"(\t)";
+    default: return fmt::format(R"(\u{:04x})", static_cast<int>(letter));
+  }
 }
 
 struct TreeBuilder {
@@ -61,13 +76,12 @@ struct TextWriter {
 
   void operator()(const std::string& text) const {
     out += '"';
-    for (const char letter : text) {
-      if (static_cast<uint8_t>(letter) < ' ') {
-        fmt::format_to(std::back_inserter(out), "\\u{:04x}", static_cast<int>(letter));
-        continue;
-      }
-      if (letter == '"' || letter == '\\') out += '\\';
-      out += letter;
+    for (auto at = text.begin();; ++at) {
+      const auto special = std::find_if(at, text.end(), [](char letter) { return needs_escape(letter); });
+      out.append(std::string_view(at, special));
+      if (special == text.end()) break;
+      out += escape(*special);
+      at = special;
     }
     out += '"';
   }

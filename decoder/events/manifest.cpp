@@ -18,19 +18,29 @@ constexpr size_t kMaxExpandedBytes = 2 * kMaxManifestBytes;
 
 using Templates = std::map<std::string, std::shared_ptr<const FieldSchemas>>;
 
-// The manifest's own name for a task or opcode; empty for the standard names that mean "none".
-std::string name_part(pugi::xml_node event, const char* attribute) {
-  const std::string qualified = attribute_of(event, attribute);
-  const std::string_view name = without_prefix(qualified);
-  const bool standard = name.size() < qualified.size();
-  return standard && (name == "None" || name == "Info") ? "" : std::string(name);
+// What a provider calls its tasks and opcodes, by the names that its events refer to them by.
+struct Captions {
+  std::map<std::string, std::string> tasks;
+  std::map<std::pair<std::string, std::string>, std::string> opcodes;  // by task, empty for the provider's, and name
+};
+
+// A name that the provider does not define is one of Windows' own, under a prefix of the author's choice.
+std::string standard_name(std::string_view reference) {
+  const std::string_view name = without_prefix(reference);
+  return name == "None" || name == "Info" ? "" : name_part(name);
 }
 
-std::string name_of_event(pugi::xml_node event, uint16_t id) {
-  const std::string task = name_part(event, "task");
+std::string name_of_event(pugi::xml_node event, uint16_t id, const Captions& captions) {
+  const std::string task = bounded_name(attribute_of(event, "task"));
+  const auto own_task = captions.tasks.find(task);
+  const std::string task_part = own_task != captions.tasks.end() ? own_task->second : standard_name(task);
   const std::string symbol = attribute_of(event, "symbol");
-  if (task.empty() && !symbol.empty()) return bounded_name(symbol);
-  return event_name(task, name_part(event, "opcode"), id);
+  if (task_part.empty() && !symbol.empty()) return bounded_name(symbol);
+
+  const std::string opcode = attribute_of(event, "opcode");
+  auto own_opcode = captions.opcodes.find({task, opcode});
+  if (own_opcode == captions.opcodes.end()) own_opcode = captions.opcodes.find({"", opcode});
+  return event_name(task_part, own_opcode != captions.opcodes.end() ? own_opcode->second : standard_name(opcode), id);
 }
 
 class ManifestReader {
@@ -92,11 +102,33 @@ class ManifestReader {
     for (const pugi::xml_node node : grandchildren_of(element, "templates", "template")) {
       templates.emplace(attribute_of(node, "tid"), std::make_shared<const FieldSchemas>(read_template(file_, node)));
     }
+    const Captions captions = read_captions(element);
     for (const pugi::xml_node event : grandchildren_of(element, "events", "event")) {
       const EventKey key = key_of(event);
       provider.events.emplace(
-          key, EventSchema{name_of_event(event, key.id), fields_of(event, templates), message_of(event)});
+          key, EventSchema{name_of_event(event, key.id, captions), fields_of(event, templates), message_of(event)});
     }
+  }
+
+  // As in Windows, a caption wins over a name: manifests rebuilt from binaries have names such as "task4".
+  Captions read_captions(pugi::xml_node provider) {
+    Captions captions;
+    const auto caption_of = [&](pugi::xml_node node) {
+      const std::string message = message_of(node);
+      return name_part(message.empty() ? attribute_of(node, "name") : message);
+    };
+    const auto read_opcodes = [&](pugi::xml_node parent, const std::string& task) {
+      for (const pugi::xml_node opcode : grandchildren_of(parent, "opcodes", "opcode")) {
+        captions.opcodes[{task, attribute_of(opcode, "name")}] = caption_of(opcode);
+      }
+    };
+    read_opcodes(provider, "");
+    for (const pugi::xml_node task : grandchildren_of(provider, "tasks", "task")) {
+      const std::string name = bounded_name(attribute_of(task, "name"));
+      captions.tasks[name] = caption_of(task);
+      read_opcodes(task, name);
+    }
+    return captions;
   }
 
   // Labels are a nicety, so an entry that cannot be read is left out.

@@ -63,6 +63,7 @@ std::optional<char> escaped(char letter) {
 
 std::string format_message(std::string_view pattern, std::span<const Field> fields, const FieldSchemas& schemas) {
   std::string message;
+  message.reserve(2 * pattern.size());
   while (!pattern.empty() && !pattern.starts_with("%0")) {
     const char code = pattern.size() > 1 && pattern.front() == '%' ? pattern[1] : '\0';
     size_t used = 1;
@@ -77,7 +78,8 @@ std::string format_message(std::string_view pattern, std::span<const Field> fiel
       message += *letter;
       used = 2;
     } else {
-      message += pattern.front();
+      used = std::min(pattern.find('%', 1), pattern.size());
+      message += pattern.substr(0, used);
     }
     pattern.remove_prefix(used);
   }

@@ -80,7 +80,8 @@ class Walker {
     if (++values_read_ > kMaxValuesPerEvent) return fail(kTooManyValues);
     switch (schema.type) {
       case FieldType::kStruct: return read_struct(schema);
-      case FieldType::kBits: return read_bits(schema);
+      case FieldType::kBits:
+      case FieldType::kFlag: return read_bits(schema);
       case FieldType::kCompactSwitches: return read_switches();
       default: break;
     }
@@ -103,7 +104,7 @@ class Walker {
   std::optional<Value> read_bits(const FieldSchema& schema) {
     if (rest_.empty()) return fail(kCutShort);
     const uint64_t bits = (rest_.front() >> schema.first_bit) & ((1U << schema.bit_count) - 1);
-    return schema.bit_count == 1 ? Value{bits != 0} : Value{bits};
+    return schema.type == FieldType::kFlag ? Value{bits != 0} : Value{bits};
   }
 
   std::optional<Value> read_switches() {

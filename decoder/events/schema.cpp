@@ -34,7 +34,8 @@ std::optional<size_t> fixed_size(FieldType type, size_t pointer_size) {
   using enum FieldType;
   const size_t pointer = pointer_size == 4 ? 4 : 8;
   switch (type) {
-    case kBits: return 0;
+    case kBits:
+    case kFlag: return 0;
     case kInt8:
     case kUint8:
     case kBool8: return 1;
@@ -85,9 +86,17 @@ void make_names_unique(FieldSchemas& fields) {
   }
 }
 
+std::string name_part(std::string_view caption) {
+  constexpr std::string_view kStandardPrefix = "win:";
+  if (caption.starts_with(kStandardPrefix)) caption.remove_prefix(kStandardPrefix.size());
+  std::string part = bounded_name(caption);
+  std::erase(part, ' ');
+  return part;
+}
+
 std::string event_name(std::string_view task, std::string_view opcode, uint16_t id) {
-  std::string name = task.empty() ? fmt::format("EventID({})", id) : bounded_name(task);
-  if (!opcode.empty()) name += "/" + bounded_name(opcode);
+  std::string name = task.empty() ? fmt::format("EventID({})", id) : std::string(task);
+  if (!opcode.empty()) name += fmt::format("/{}", opcode);
   return name;
 }
 

@@ -43,7 +43,8 @@ enum class FieldType : uint8_t {
   kIpv4,
   kIpv6,
   kPort,     // big-endian
-  kBits,     // part of the next byte, which it leaves for the next field; one bit is a Boolean
+  kBits,     // a number in part of the next byte, which it leaves for the next field
+  kFlag,     // the same, as a Boolean
   kAlign64,  // the four bytes that a compiler adds where pointers have eight
   kSid,
   kTokenUser,  // two pointers and a SID, or four zero bytes
@@ -143,6 +144,9 @@ std::string bounded_name(std::string_view name);
 
 // Names nameless fields, and numbers the repeats of a name ("Size", "Size_2"), at every depth.
 void make_names_unique(FieldSchemas& fields);
+
+// A task's or opcode's caption as part of an event's name: "Data sent." gives "Datasent.", and "win:Start" "Start".
+std::string name_part(std::string_view caption);
 
 // "Task/Opcode", or "Task" if there is no opcode. Without a task, "EventID(12)" stands for it.
 std::string event_name(std::string_view task, std::string_view opcode, uint16_t id);

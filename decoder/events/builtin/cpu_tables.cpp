@@ -20,7 +20,7 @@ constexpr std::string_view kTimerLayout =
 constexpr auto kPerfInfoEvents = std::to_array<EventRow>({
     {34, "Mark", "Message:str | _:bytes"},
     {46, "Sample",
-     "InstructionPointer:ptr ThreadID@tid Count:u16 | ExecutingDPC:bits(0,1) ExecutingISR:bits(1,1) "
+     "InstructionPointer:ptr ThreadID@tid Count:u16 | ExecutingDPC:flag(0) ExecutingISR:flag(1) "
      "Priority:bits(3,5) _:u8 Rank:u8"},
     {47, "PMCSample", "InstructionPointer:ptr ThreadID@tid ProfileSource:u16 _:u16"},
     {48, "PMCConfig", "CounterCount CounterNames[CounterCount]:wstr"},

@@ -41,6 +41,7 @@ constexpr auto kConfigEvents = std::to_array<EventRow>({
      "TotalNumberOfBlocks:u64 NextWritableAddress:u64 NumberOfSessions NumberOfTracks BytesPerSector "
      "DiscStatus:u16 LastSessionStatus:u16 DriveLetter:wstr FileSystemName:wstr DeviceName:str "
      "ManufacturerName:str"},
+    {19, "PhyDiskEx", "DiskNumber Data:bytes"},
     {21, "IRQ",
      "v0: IRQAffinity:u64 IRQNum DeviceDescriptionLen DeviceDescription:wstr "
      "v3: IRQAffinity:u64 IRQGroup:u16 _:u16 IRQNum DeviceDescriptionLen DeviceDescription:wstr"},

@@ -19,31 +19,19 @@ struct TypeName {
 };
 
 constexpr auto kTypeNames = std::to_array<TypeName>({
-    {"", kUint32},
-    {"u8", kUint8},
-    {"u16", kUint16},
-    {"u64", kUint64},
-    {"i8", kInt8},
-    {"i16", kInt16},
-    {"i32", kInt32},
-    {"i64", kInt64},
-    {"size", kSize},
-    {"ptr", kPointer},
-    {"addr64", kAddress64},
-    {"bool8", kBool8},
-    {"bits", kBits},
-    {"guid", kGuid},
-    {"time", kFileTime},
-    {"ipv4", kIpv4},
-    {"ipv6", kIpv6},
-    {"port", kPort},
-    {"sid", kSid},
-    {"user", kTokenUser},
-    {"wstr", kUtf16},
-    {"str", kNarrow},
-    {"bytes", kBinary},
-    {"align64", kAlign64},
-    {"switches", kCompactSwitches},
+    {"", kUint32},          {"u8", kUint8},
+    {"u16", kUint16},       {"u64", kUint64},
+    {"i8", kInt8},          {"i16", kInt16},
+    {"i32", kInt32},        {"i64", kInt64},
+    {"size", kSize},        {"ptr", kPointer},
+    {"addr64", kAddress64}, {"bool8", kBool8},
+    {"bits", kBits},        {"flag", kFlag},
+    {"guid", kGuid},        {"time", kFileTime},
+    {"ipv4", kIpv4},        {"ipv6", kIpv6},
+    {"port", kPort},        {"sid", kSid},
+    {"user", kTokenUser},   {"wstr", kUtf16},
+    {"str", kNarrow},       {"bytes", kBinary},
+    {"align64", kAlign64},  {"switches", kCompactSwitches},
     {"{", kStruct},
 });
 
@@ -103,8 +91,8 @@ FieldSchema field_of(std::string_view word, const FieldSchemas& siblings) {
   field.type = type_named(type);
   field.count = extent_of(cut_bracketed(word, '[', ']'), siblings);
   if (word != "_") field.name = word;
-  if (field.type == kBits) {
-    field.bit_count = static_cast<uint8_t>(number_in(cut_at(argument, ',')));
+  if (field.type == kBits || field.type == kFlag) {
+    field.bit_count = field.type == kFlag ? 1 : static_cast<uint8_t>(number_in(cut_at(argument, ',')));
     field.first_bit = static_cast<uint8_t>(number_in(argument));
   } else {
     field.length = extent_of(argument, siblings);

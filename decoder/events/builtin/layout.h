@@ -16,6 +16,7 @@ namespace etwlens::events {
 //   Name[Count]:ptr    an array, counted in the same ways
 //   Name[4]:{ A B }    a structure
 //   Name:bits(3,5)     five bits of the next byte, from bit 3 upward; the byte is left for the next field
+//   Name:flag(2)       bit 2 of the next byte as a Boolean, likewise
 //   Name@pid, @tid     the process or thread that the event is about; only fields of fixed size may come before
 //   |                  the payload may end here
 //   v2:                what follows is the layout from version 2 on; without such a word, from version 0
