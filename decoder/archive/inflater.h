@@ -4,7 +4,7 @@
 
 #include "decoder/base/byte_source.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace etwlens::archive {
 

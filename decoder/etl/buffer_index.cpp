@@ -119,7 +119,7 @@ class Indexer {
   }
 
   void order_circular_log() {
-    if (!header_.has_mode(LogfileHead::kCircular)) return;
+    if (!header_.has_mode(LogfileHead::kCircular | LogfileHead::kInMemory)) return;
     const auto earlier = [](const BufferPlace& a, const BufferPlace& b) { return a.sequence < b.sequence; };
     for (auto& [cpu, buffers] : index_.by_cpu) {
       wrapped_ |= !std::is_sorted(buffers.begin(), buffers.end(), earlier);

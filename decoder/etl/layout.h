@@ -169,6 +169,7 @@ enum class ClockType : uint32_t { kPerformanceCounter = 1, kSystemTime = 2, kCpu
 struct LogfileHead {
   static constexpr uint32_t kSequential = 0x1;
   static constexpr uint32_t kCircular = 0x2;
+  static constexpr uint32_t kInMemory = 0x400;  // a ring of buffers, written out on demand
   static constexpr uint32_t kRelogged = 0x10000;
   static constexpr uint32_t kCompressed = 0x4000000;
 
