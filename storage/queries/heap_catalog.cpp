@@ -1,0 +1,82 @@
+#include "storage/queries/heap_catalog.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "storage/store.h"
+
+namespace etwlens::storage {
+namespace {
+
+void require_whole(const SnapshotInfo& info, const std::string& flaw, Incomplete incomplete) {
+  if (flaw.empty() || incomplete == Incomplete::kAllow) return;
+  throw Error(ErrorCode::kConflict, fmt::format("Snapshot {} is incomplete. {}", info.id, flaw),
+              "Choose another snapshot, or pass allow_incomplete=true to use the part that can be read. "
+              "Larger ETW buffers keep chunks from being lost.");
+}
+
+}  // namespace
+
+template <typename Value, typename Make>
+std::shared_ptr<const Value> HeapCatalog::remembered(Cache<Value>& cache, const std::string& key, const Make& make) {
+  std::shared_ptr<Slot<Value>> slot;
+  {
+    const std::lock_guard lock(mutex_);
+    slot = cache.get(key, [] { return std::make_shared<Slot<Value>>(); });
+  }
+  const std::lock_guard lock(slot->mutex);
+  if (!slot->value) slot->value = std::make_shared<const Value>(make());
+  return slot->value;
+}
+
+std::shared_ptr<const std::vector<SnapshotInfo>> HeapCatalog::list(const std::string& trace, Progress& progress) {
+  const std::string id = store_.trace(trace).id;
+  return remembered(listings_, id, [&] {
+    TraceReader reader = store_.read(id, progress);
+    return find_snapshots(reader);
+  });
+}
+
+SnapshotInfo HeapCatalog::find(const std::string& id, Progress& progress) {
+  const std::string trace = trace_of_snapshot(id);
+  const std::vector<TraceInfo> traces = store_.traces();
+  if (std::any_of(traces.begin(), traces.end(), [&trace](const TraceInfo& info) { return info.id == trace; })) {
+    const auto snapshots = list(trace, progress);
+    for (const SnapshotInfo& info : *snapshots) {
+      if (info.id == id) return info;
+    }
+  }
+  throw Error(ErrorCode::kNotFound, fmt::format("There is no heap snapshot \"{}\".", id),
+              "Use an id that GET /api/v1/traces/TRACE/heap/snapshots lists.");
+}
+
+std::shared_ptr<const HeapDiff> HeapCatalog::diff(const std::string& base, const std::string& target,
+                                                  Incomplete incomplete, Progress& progress) {
+  const SnapshotInfo base_info = find(base, progress);
+  const SnapshotInfo target_info = find(target, progress);
+  for (const SnapshotInfo* const info : {&base_info, &target_info}) {
+    // One without totals is refused as it is loaded, for its own reason.
+    if (info->totals) require_whole(*info, info->problem, incomplete);
+  }
+  return remembered(diffs_, base + ',' + target, [&] {
+    return diff_snapshots(load_without_blocks(base_info, progress), load_without_blocks(target_info, progress));
+  });
+}
+
+void HeapCatalog::read_stream(const std::string& id, Incomplete incomplete, const std::function<void(Bytes)>& sink,
+                              Progress& progress) {
+  const SnapshotInfo info = find(id, progress);
+  require_whole(info, info.assembly.flaw, incomplete);
+  TraceReader reader = store_.read(info.trace, progress);
+  read_snapshot_stream(reader, info, sink);
+}
+
+LoadedSnapshot HeapCatalog::load_without_blocks(const SnapshotInfo& info, Progress& progress) {
+  TraceReader reader = store_.read(info.trace, progress);
+  LoadedSnapshot loaded{info, load_snapshot(reader, info)};
+  for (heap::Heap& heap : loaded.content.heaps) heap.blocks = std::vector<heap::Block>();
+  return loaded;
+}
+
+}  // namespace etwlens::storage

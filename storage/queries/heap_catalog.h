@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "storage/lru_cache.h"
+#include "storage/queries/heap_diff.h"
+
+namespace etwlens::storage {
+
+class Store;
+
+enum class Incomplete : uint8_t { kRefuse, kAllow };
+
+// The heap snapshots of all a store's traces, by id. It remembers the latest listings and diffs, so that asking again
+// or turning a page reads no stream. Any thread may call.
+class HeapCatalog {
+ public:
+  explicit HeapCatalog(Store& store) : store_(store) {}
+
+  // Oldest first.
+  std::shared_ptr<const std::vector<SnapshotInfo>> list(const std::string& trace, Progress& progress);
+  // Throws kNotFound.
+  SnapshotInfo find(const std::string& id, Progress& progress);
+
+  // Both throw kConflict for a snapshot that is incomplete, unless that is allowed. A stream is so only if events of
+  // it were lost: one that we cannot parse is still whole.
+  std::shared_ptr<const HeapDiff> diff(const std::string& base, const std::string& target, Incomplete incomplete,
+                                       Progress& progress);
+  void read_stream(const std::string& id, Incomplete incomplete, const std::function<void(Bytes)>& sink,
+                   Progress& progress);
+
+ private:
+  static constexpr size_t kListingsKept = 64;
+  static constexpr size_t kDiffsKept = 2;
+
+  // Has its own lock, so that long work on one answer holds up no other.
+  template <typename Value>
+  struct Slot {
+    std::mutex mutex;
+    std::shared_ptr<const Value> value;
+  };
+  template <typename Value>
+  using Cache = LruCache<std::string, Slot<Value>>;
+
+  template <typename Value, typename Make>
+  std::shared_ptr<const Value> remembered(Cache<Value>& cache, const std::string& key, const Make& make);
+  LoadedSnapshot load_without_blocks(const SnapshotInfo& info, Progress& progress);
+
+  Store& store_;
+  std::mutex mutex_;
+  Cache<std::vector<SnapshotInfo>> listings_{kListingsKept};
+  Cache<HeapDiff> diffs_{kDiffsKept};
+};
+
+}  // namespace etwlens::storage

@@ -1,0 +1,136 @@
+#include "storage/queries/heap_snapshots.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "decoder/events/providers.h"
+#include "decoder/heap/stream_layout.h"
+#include "decoder/heap/stream_parser.h"
+#include "storage/trace/event_scan.h"
+
+namespace etwlens::storage {
+namespace {
+
+constexpr char kIdSeparator = '-';
+
+std::vector<heap::Assembly> assemble(TraceReader& reader) {
+  heap::Assembler assembler;
+  EventScan scan(reader, {.type = [](const TypeInfo& info) { return info.type.provider == providers::kHeapSnapshot; }});
+  while (const StoredEvent* const event = scan.next()) {
+    const Process* const process = event->process();
+    assembler.add(event->record(),
+                  {event->id(), event->ts(), process != nullptr ? static_cast<int64_t>(process->id) : 0});
+  }
+  return assembler.assemble();
+}
+
+// Nothing for one that parse() refuses by its size.
+ByteBuffer whole_stream(TraceReader& reader, const SnapshotInfo& info) {
+  ByteBuffer stream;
+  if (info.assembly.size > heap::kMaxStreamSize) return stream;
+  stream.reserve(info.assembly.size);
+  read_snapshot_stream(reader, info,
+                       [&stream](Bytes piece) { stream.insert(stream.end(), piece.begin(), piece.end()); });
+  return stream;
+}
+
+heap::Snapshot parse(const SnapshotInfo& info, Bytes stream) {
+  if (info.assembly.size > heap::kMaxStreamSize) {
+    throw Error(ErrorCode::kTooLarge, fmt::format("The heap stream is larger than {} bytes.", heap::kMaxStreamSize),
+                "Take the snapshot earlier, while the process has fewer blocks.");
+  }
+  heap::Snapshot snapshot = heap::parse_stream(stream);
+  // A lost chunk is the cause of whatever the parser then misses.
+  if (!info.assembly.flaw.empty()) snapshot.flaw = info.assembly.flaw;
+  return snapshot;
+}
+
+SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
+  const TraceInfo& trace = reader.info();
+  SnapshotInfo info{.id = fmt::format("{}{}{}", trace.id, kIdSeparator, assembly.first.id),
+                    .trace = trace.id,
+                    .made_up = trace.made_up,
+                    .time = trace.start.plus(assembly.first.ts),
+                    .assembly = std::move(assembly)};
+  if (const Process* const process = reader.index().processes.find(ProcessId{info.assembly.first.process})) {
+    info.process = process->id;
+    info.process_name = process->name;
+  }
+  const ByteBuffer stream = whole_stream(reader, info);
+  try {
+    const heap::Snapshot snapshot = parse(info, stream);
+    info.totals = {snapshot.total(), snapshot.committed(), snapshot.heaps.size()};
+    info.problem = snapshot.flaw;
+  } catch (const Error& refusal) {
+    info.problem = refusal.detail();
+  }
+  return info;
+}
+
+bool overlaps(const std::map<uint64_t, const Module*>& by_base, const Module& module) {
+  const auto next = by_base.lower_bound(module.base);
+  return (next != by_base.end() && module.contains(next->first)) ||
+         (next != by_base.begin() && std::prev(next)->second->contains(module.base));
+}
+
+// Blocks outlive the library that leaked them, so an unloaded module still names its addresses until another takes
+// them.
+std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId process, Nanos ts) {
+  std::vector<const Module*> loaded;
+  for (const Module& module : timeline.all()) {
+    if (module.process == process && module.mapped.from <= ts) loaded.push_back(&module);
+  }
+  const auto recency = [ts](const Module* module) {
+    return std::pair(module->mapped.contains(ts), module->mapped.from);
+  };
+  std::stable_sort(loaded.begin(), loaded.end(),
+                   [&recency](const Module* a, const Module* b) { return recency(a) > recency(b); });
+  std::map<uint64_t, const Module*> by_base;
+  for (const Module* const module : loaded) {
+    if (!overlaps(by_base, *module)) by_base.emplace(module->base, module);
+  }
+  std::vector<heap::Module> modules;
+  modules.reserve(by_base.size());
+  for (const auto& [base, module] : by_base) modules.push_back({module->name, base, module->size, module->key});
+  return modules;
+}
+
+}  // namespace
+
+std::vector<SnapshotInfo> find_snapshots(TraceReader& reader) {
+  std::vector<heap::Assembly> assemblies = assemble(reader);
+  if (assemblies.size() > kMaxSnapshots) {
+    throw Error(ErrorCode::kTooLarge, fmt::format("The trace has more than {} heap snapshots.", kMaxSnapshots),
+                "Record a shorter trace, or take snapshots less often.");
+  }
+  std::vector<SnapshotInfo> snapshots;
+  for (heap::Assembly& assembly : assemblies) {
+    reader.progress().report(snapshots.size(), assemblies.size());
+    snapshots.push_back(describe(reader, std::move(assembly)));
+  }
+  return snapshots;
+}
+
+std::string trace_of_snapshot(const std::string& id) {
+  return id.substr(0, id.rfind(kIdSeparator));
+}
+
+void read_snapshot_stream(TraceReader& reader, const SnapshotInfo& info, const std::function<void(Bytes)>& sink) {
+  for (const EventId id : info.assembly.chunks) {
+    reader.progress().check();
+    const StoredEvent event = reader.event(id);
+    sink(heap::chunk_bytes(event.record()).value_or(Bytes()));
+  }
+}
+
+heap::Snapshot load_snapshot(TraceReader& reader, const SnapshotInfo& info) {
+  heap::Snapshot snapshot = parse(info, whole_stream(reader, info));
+  if (info.process) snapshot.modules = modules_at(reader.index().modules, *info.process, info.assembly.first.ts);
+  return snapshot;
+}
+
+}  // namespace etwlens::storage
