@@ -1,0 +1,53 @@
+#include "service/demo/demo.h"
+
+#include <utility>
+
+#include "decoder/writers/etl_writer.h"
+#include "service/demo/story.h"
+#include "storage/import/import.h"
+
+namespace etwlens::demo {
+namespace {
+
+constexpr const char* kName = "demo";
+// For when a user's own trace has that name.
+constexpr const char* kOtherName = "made-up-demo";
+
+Events story() {
+  Events events;
+  for (const Events& chapter : {machine_events(), cpu_events(), network_events(), heap_events()}) {
+    events.insert(events.end(), chapter.begin(), chapter.end());
+  }
+  return events;
+}
+
+ByteBuffer file_of(Events events) {
+  return writers::write_etl(std::move(events), {.cpus = kCpus, .logger_name = "etwlens demo (made up)"});
+}
+
+}  // namespace
+
+ByteBuffer etl_file() {
+  return file_of(story());
+}
+
+void install(storage::Store& store) {
+  Events events = story();
+  const uint64_t records = events.size() + 1;  // with the file's header
+  storage::ImportOptions options{.name = kName, .made_up = true};
+  for (const storage::TraceInfo& trace : store.traces()) {
+    if (trace.name != kName && trace.name != kOtherName) continue;
+    if (!trace.made_up) {
+      options.name = kOtherName;
+    } else if (trace.events == records) {
+      return;
+    } else {
+      store.delete_trace(trace.id);
+    }
+  }
+  const ByteBuffer file = file_of(std::move(events));
+  Progress progress;
+  storage::import_file(store, MemorySource(file), options, progress);
+}
+
+}  // namespace etwlens::demo
