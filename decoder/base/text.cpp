@@ -127,6 +127,11 @@ bool equals_ignoring_case(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, lower_ascii, lower_ascii);
 }
 
+bool contains_ignoring_case(std::string_view text, std::string_view part) {
+  const auto same = [](char left, char right) { return lower_ascii(left) == lower_ascii(right); };
+  return part.empty() || std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));

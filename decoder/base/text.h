@@ -21,6 +21,7 @@ std::string decode_text_file(Bytes file);
 
 std::string to_lower_ascii(std::string_view text);
 bool equals_ignoring_case(std::string_view left, std::string_view right);
+bool contains_ignoring_case(std::string_view text, std::string_view part);
 std::string_view trim(std::string_view text);
 // What follows the last slash or backslash.
 std::string_view base_name(std::string_view path);

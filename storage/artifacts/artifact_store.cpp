@@ -116,16 +116,24 @@ ByteBuffer ArtifactStore::read(const Artifact& artifact) const {
   return content;
 }
 
+std::shared_ptr<const events::Manifest> ArtifactStore::manifest(const Artifact& artifact) const {
+  const std::lock_guard lock(mutex_);
+  return parsed_manifest(artifact);
+}
+
 Manifests ArtifactStore::manifests() const {
   const std::lock_guard lock(mutex_);
   Manifests manifests;
   for (const Artifact& artifact : artifacts_) {
-    if (artifact.kind != ArtifactKind::kManifest) continue;
-    auto& parsed = parsed_manifests_[artifact.id];
-    if (!parsed) parsed = events::parse_manifest(read(artifact));
-    manifests.push_back(parsed);
+    if (artifact.kind == ArtifactKind::kManifest) manifests.push_back(parsed_manifest(artifact));
   }
   return manifests;
+}
+
+std::shared_ptr<const events::Manifest> ArtifactStore::parsed_manifest(const Artifact& artifact) const {
+  auto& parsed = parsed_manifests_[artifact.id];
+  if (!parsed) parsed = events::parse_manifest(read(artifact));
+  return parsed;
 }
 
 std::string ArtifactStore::path_of(const Artifact& artifact) const {

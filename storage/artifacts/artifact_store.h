@@ -32,10 +32,12 @@ class ArtifactStore {
   std::optional<Artifact> find_image(std::string_view name, std::string_view key) const;
   ByteBuffer read(const Artifact& artifact) const;
 
+  std::shared_ptr<const events::Manifest> manifest(const Artifact& artifact) const;
   // Oldest first.
   Manifests manifests() const;
 
  private:
+  std::shared_ptr<const events::Manifest> parsed_manifest(const Artifact& artifact) const;  // under the mutex
   std::string path_of(const Artifact& artifact) const;
 
   std::string folder_;

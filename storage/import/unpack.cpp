@@ -17,10 +17,6 @@ namespace {
 constexpr size_t kMaxUnknownMembers = 64;
 constexpr size_t kMaxWarnings = 20;
 
-bool holds(std::string_view name, std::string_view part) {
-  return to_lower_ascii(name).find(to_lower_ascii(part)) != std::string::npos;
-}
-
 bool is_named_etl(std::string_view name) {
   const std::string base = to_lower_ascii(base_name(name));
   // macOS adds a "._" twin for each file that it zips.
@@ -83,7 +79,7 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
   std::vector<const archive::ZipMember*> unknown;
   for (const archive::ZipMember& member : reader.members()) {
     progress_.check();
-    if (is_outermost && !holds(member.name, member_)) continue;
+    if (is_outermost && !contains_ignoring_case(member.name, member_)) continue;
     const bool is_expected = is_named_etl(member.name) || reader.members().size() == 1;
     if (!member.is_readable() && !is_expected) continue;
     const Content content = content_of(reader.head(member, kContentHeadSize));

@@ -6,19 +6,14 @@
 
 namespace etwlens::storage {
 
-EventSearch::EventSearch(std::string_view text) : lowered_(to_lower_ascii(text)) {}
-
-bool EventSearch::matches(const StoredEvent& event) const {
-  if (lowered_.empty() || occurs_in(event.type().name)) return true;
-  if (const Process* const process = event.process(); process != nullptr && occurs_in(process->name)) return true;
+bool mentions(const StoredEvent& event, std::string_view text) {
+  const auto has_it = [text](std::string_view where) { return contains_ignoring_case(where, text); };
+  if (has_it(event.type().name)) return true;
+  if (const Process* const process = event.process(); process != nullptr && has_it(process->name)) return true;
   const events::DecodedEvent decoded = event.decode();
-  return occurs_in(decoded.message.value_or("")) || std::ranges::any_of(decoded.fields, [this](const auto& field) {
-           return occurs_in(events::to_text(field.value)) || occurs_in(field.label);
+  return has_it(decoded.message.value_or("")) || std::ranges::any_of(decoded.fields, [&](const events::Field& field) {
+           return has_it(events::to_text(field.value)) || has_it(field.label);
          });
-}
-
-bool EventSearch::occurs_in(std::string_view text) const {
-  return text.size() >= lowered_.size() && to_lower_ascii(text).find(lowered_) != std::string::npos;
 }
 
 }  // namespace etwlens::storage

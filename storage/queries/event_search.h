@@ -1,23 +1,12 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "storage/trace/stored_event.h"
 
 namespace etwlens::storage {
 
-// Finds a text, in any ASCII case, in an event's name, process, message or field values.
-class EventSearch {
- public:
-  explicit EventSearch(std::string_view text);
-
-  bool matches(const StoredEvent& event) const;
-
- private:
-  bool occurs_in(std::string_view text) const;
-
-  std::string lowered_;
-};
+// Whether the text occurs, in any ASCII case, in the event's name, process, message or field values.
+bool mentions(const StoredEvent& event, std::string_view text);
 
 }  // namespace etwlens::storage

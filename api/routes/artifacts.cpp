@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "api/routes/resources.h"
+#include "api/routes/values.h"
+#include "api/routing/paging.h"
+#include "storage/store.h"
+
+namespace etwlens::api {
+namespace {
+
+// In the order of storage::ArtifactKind.
+std::vector<std::string> kind_names() {
+  return {"image", "code", "manifest"};
+}
+
+Fields artifact_fields() {
+  return {{"id", schema::text(), "Its id."},
+          {"name", schema::text(), "Its name, which serves as an id while it is unique."},
+          {"kind", schema::choice(kind_names()), "A PE image, flat code or an instrumentation manifest."},
+          {"key", nullable_text(), "An image's key in a symbol store."},
+          {"bytes", schema::integer(), "Its size."}};
+}
+
+Schema artifact_detail_schema() {
+  const Schema provider = schema::object({{"provider", schema::guid(), "Its GUID."},
+                                          {"name", schema::text(), "Its name."},
+                                          {"events", schema::integer(), "How many events the manifest describes."}});
+  return schema::named(
+      "Artifact",
+      schema::object(artifact_fields() + Fields{occasional({"providers", schema::array(provider), "A manifest's."})}));
+}
+
+Json artifact_json(const storage::Artifact& artifact) {
+  return {{"id", artifact.id},
+          {"name", artifact.name},
+          {"kind", kind_names().at(static_cast<size_t>(artifact.kind))},
+          {"key", text_or_null(artifact.key)},
+          {"bytes", artifact.bytes}};
+}
+
+Json artifact_detail_json(const storage::ArtifactStore& artifacts, const storage::Artifact& artifact) {
+  Json detail = artifact_json(artifact);
+  if (artifact.kind != storage::ArtifactKind::kManifest) return detail;
+  Json& providers = detail["providers"] = Json::array();
+  for (const events::ManifestProvider& provider : events::providers_of(*artifacts.manifest(artifact))) {
+    providers.push_back(
+        {{"provider", provider.guid.to_string()}, {"name", provider.name}, {"events", provider.event_count}});
+  }
+  return detail;
+}
+
+Json add_upload(storage::ArtifactStore& artifacts, const Request& request) {
+  std::optional<storage::ArtifactKind> kind;
+  if (const std::optional<std::string> name = request.find<std::string>("kind")) {
+    const std::vector<std::string> names = kind_names();
+    kind = static_cast<storage::ArtifactKind>(std::ranges::find(names, *name) - names.begin());
+  }
+  const ByteBuffer content = os::read_file(request.upload().path(), storage::kMaxArtifactBytes);
+  return artifact_detail_json(artifacts, artifacts.add(request.get<std::string>("name"), content, kind));
+}
+
+}  // namespace
+
+void add_artifact_routes(RouteTable& routes, storage::Store& store) {
+  storage::ArtifactStore& artifacts = store.artifacts();
+  routes.add({.method = "POST",
+              .path = "/artifacts",
+              .summary = "Upload an image, flat code or a manifest",
+              .description = "It serves every trace, those imported earlier too.",
+              .lane = Lane::kLong,
+              .parameters = {with_default({"name", schema::text(), "The file's name, such as tcpip.sys."}, "upload"),
+                             {"kind", schema::choice(kind_names()), "Needed only for flat code."}},
+              .body = Body::file(storage::kMaxArtifactBytes),
+              .status = 201,
+              .reply = artifact_detail_schema(),
+              .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
+              .handler = [&artifacts](const Request& request) { return add_upload(artifacts, request); }});
+  routes.add(
+      {.method = "GET",
+       .path = "/artifacts",
+       .summary = "List the artifacts, oldest first",
+       .reply = schema::page(schema::object(artifact_fields())),
+       .handler = [&artifacts](const Request& request) { return page_of(request, artifacts.list(), artifact_json); }});
+  routes.add({.method = "GET",
+              .path = "/artifacts/{id}",
+              .summary = "Describe an artifact",
+              .reply = artifact_detail_schema(),
+              .handler = [&artifacts](const Request& request) {
+                return artifact_detail_json(artifacts, artifacts.find(request.path("id")));
+              }});
+  routes.add({.method = "DELETE",
+              .path = "/artifacts/{id}",
+              .summary = "Delete an artifact",
+              .status = 204,
+              .handler = [&artifacts](const Request& request) {
+                artifacts.remove(request.path("id"));
+                return Reply();
+              }});
+}
+
+}  // namespace etwlens::api

@@ -1,0 +1,14 @@
+#include "api/routes/resources.h"
+
+namespace etwlens::api {
+
+void add_resource_routes(RouteTable& routes, storage::Store& store) {
+  add_trace_routes(routes, store);
+  add_event_routes(routes, store);
+  add_count_routes(routes, store);
+  add_process_routes(routes, store);
+  add_query_routes(routes, store);
+  add_artifact_routes(routes, store);
+}
+
+}  // namespace etwlens::api

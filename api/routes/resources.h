@@ -1,0 +1,22 @@
+#pragma once
+
+#include "api/routing/route.h"
+
+namespace etwlens::storage {
+class Store;
+}
+
+namespace etwlens::api {
+
+// Every route over what is stored.
+void add_resource_routes(RouteTable& routes, storage::Store& store);
+
+// One a file.
+void add_trace_routes(RouteTable& routes, storage::Store& store);
+void add_event_routes(RouteTable& routes, storage::Store& store);
+void add_count_routes(RouteTable& routes, storage::Store& store);
+void add_process_routes(RouteTable& routes, storage::Store& store);
+void add_query_routes(RouteTable& routes, storage::Store& store);
+void add_artifact_routes(RouteTable& routes, storage::Store& store);
+
+}  // namespace etwlens::api

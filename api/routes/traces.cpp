@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "api/routes/resources.h"
+#include "api/routes/values.h"
+#include "api/routing/paging.h"
+#include "storage/import/import.h"
+
+namespace etwlens::api {
+namespace {
+
+Schema trace_schema() {
+  const Fields machine = {{"os_build", nullable_integer(), "The build of Windows."},
+                          {"cpus", nullable_integer(), "Logical processors."},
+                          {"pointer_size", nullable_integer(), "4 or 8."}};
+  return schema::named(
+      "Trace", schema::object({
+                   {"id", schema::text(), "Its id."},
+                   {"name", schema::text(), "Its name, which serves as an id while it is unique."},
+                   {"kind", nullable_text(), "What was imported: etl, heap_stream or intel_pt."},
+                   {"state", schema::choice({"complete", "unreadable"}), "If unreadable, the warnings say why."},
+                   {"made_up", schema::boolean(), "Whether etwlens made its events up, as for the demo."},
+                   {"start", nullable_text(), "The time of ts 0, in RFC 3339."},
+                   {"duration_ns", schema::integer(), "The ts of its last event."},
+                   {"events", schema::integer(), "Every record, the file's header too."},
+                   {"bytes", schema::integer(), "Its size on disk."},
+                   {"lost", loss_schema(), "What the recording lacks."},
+                   {"machine", schema::object(machine), "Where it was recorded."},
+                   {"warnings", schema::array(schema::text()), "What was odd about the file."},
+               }));
+}
+
+Json trace_json(const storage::TraceInfo& trace) {
+  const auto known = [](uint32_t value) { return value != 0 ? Json(value) : Json(); };
+  const bool is_readable = trace.state != storage::TraceState::kUnreadable;
+  return {
+      {"id", trace.id},
+      {"name", trace.name},
+      {"kind", text_or_null(trace.kind)},
+      {"state", is_readable ? "complete" : "unreadable"},
+      {"made_up", trace.made_up},
+      {"start", is_readable ? Json(trace.start.to_string()) : Json()},
+      {"duration_ns", trace.last_ts},
+      {"events", trace.events},
+      {"bytes", trace.bytes},
+      {"lost", loss_json(trace)},
+      {"machine",
+       {{"os_build", known(trace.os_build)}, {"cpus", known(trace.cpus)}, {"pointer_size", known(trace.pointer_size)}}},
+      {"warnings", trace.warnings}};
+}
+
+Json import_upload(storage::Store& store, const Request& request) {
+  const os::InputFile file(request.upload().path());
+  const storage::ImportOptions options{.name = request.get<std::string>("name"),
+                                       .member = request.find<std::string>("member").value_or("")};
+  return trace_json(storage::import_file(store, file, options, request.progress()));
+}
+
+}  // namespace
+
+void add_trace_routes(RouteTable& routes, storage::Store& store) {
+  routes.add({.method = "POST",
+              .path = "/traces",
+              .summary = "Import a file as a trace",
+              .description = "The body is an .etl file, a raw heap snapshot, or Intel PT as bytes or pasted hex; each "
+                             "may be in gzip or zip. The files of one zip become one trace.",
+              .lane = Lane::kLong,
+              .parameters = {with_default({"name", schema::text(), "What to call the trace."}, "upload"),
+                             {"member", schema::text(), "In a zip, only the files whose name holds this text."}},
+              .body = Body::file(storage::kMaxUploadBytes),
+              .status = 201,
+              .reply = trace_schema(),
+              .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
+              .handler = [&store](const Request& request) { return import_upload(store, request); }});
+  routes.add({.method = "GET",
+              .path = "/traces",
+              .summary = "List the traces, newest first",
+              .reply = schema::page(trace_schema()),
+              .handler = [&store](const Request& request) {
+                std::vector<storage::TraceInfo> traces = store.traces();
+                std::ranges::reverse(traces);
+                return page_of(request, traces, trace_json);
+              }});
+  routes.add({.method = "GET",
+              .path = "/traces/{id}",
+              .summary = "Describe a trace",
+              .reply = trace_schema(),
+              .handler = [&store](const Request& request) { return trace_json(store.trace(request.path("id"))); }});
+  routes.add({.method = "DELETE",
+              .path = "/traces/{id}",
+              .summary = "Delete a trace",
+              .description = "Whatever is reading it is cancelled first.",
+              .status = 204,
+              .handler = [&store](const Request& request) {
+                store.delete_trace(request.path("id"));
+                return Reply();
+              }});
+}
+
+}  // namespace etwlens::api
