@@ -61,9 +61,10 @@ class ManifestReader {
   // English where there is a choice, and else the first language that has the string.
   void read_strings() {
     std::vector<pugi::xml_node> languages = file_.elements("resources");
-    std::ranges::stable_partition(languages, [](pugi::xml_node language) {
+    const auto english = std::ranges::find_if(languages, [](pugi::xml_node language) {
       return to_lower_ascii(attribute_of(language, "culture")).starts_with("en");
     });
+    if (english != languages.end()) std::rotate(languages.begin(), english, std::next(english));
     for (const pugi::xml_node language : languages) {
       for (const pugi::xml_node entry : grandchildren_of(language, "stringTable", "string")) {
         strings_.emplace(fmt::format("$(string.{})", attribute_of(entry, "id")), attribute_of(entry, "value"));
