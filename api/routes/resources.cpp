@@ -9,6 +9,7 @@ void add_resource_routes(RouteTable& routes, storage::Store& store) {
   add_process_routes(routes, store);
   add_query_routes(routes, store);
   add_artifact_routes(routes, store);
+  add_ipt_routes(routes, store);
   add_heap_routes(routes, store);
 }
 

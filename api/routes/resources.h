@@ -18,6 +18,7 @@ void add_count_routes(RouteTable& routes, storage::Store& store);
 void add_process_routes(RouteTable& routes, storage::Store& store);
 void add_query_routes(RouteTable& routes, storage::Store& store);
 void add_artifact_routes(RouteTable& routes, storage::Store& store);
+void add_ipt_routes(RouteTable& routes, storage::Store& store);
 void add_heap_routes(RouteTable& routes, storage::Store& store);
 
 }  // namespace etwlens::api

@@ -42,12 +42,12 @@ GapReport report_missing_module(uint64_t address, const Module* module) {
   if (module == nullptr) {
     report.detail = fmt::format("The path leads to {:#x}, where no module is known.", address);
     report.remedy =
-        "Upload that code to /api/v1/artifacts (flat code with kind=code) and pass images=ARTIFACT@BASE. On the "
+        "Upload that code to /api/v1/artifacts (flat code with kind=code) and pass image=ARTIFACT@BASE. On the "
         "command line, pass --image PATH@BASE.";
   } else if (module->key.empty()) {
     report.detail = fmt::format("The path leads into {}, and the trace does not tell which build it is.", module->name);
     report.remedy = fmt::format(
-        "Upload {} from the traced machine to /api/v1/artifacts and pass images=ARTIFACT. On the command line, pass "
+        "Upload {} from the traced machine to /api/v1/artifacts and pass image=ARTIFACT. On the command line, pass "
         "it with --image.",
         module->name);
   } else {

@@ -1,7 +1,6 @@
 #include "decoder/ipt/listing.h"
 
 #include <charconv>
-#include <utility>
 
 #include "decoder/ipt/packet_reader.h"
 
@@ -36,38 +35,41 @@ PacketCounts count_packets(Bytes trace, const Progress& progress) {
   return counts;
 }
 
-std::vector<ListedPacket> list_packets(Bytes trace, uint64_t first, size_t limit, const Progress& progress) {
-  std::vector<ListedPacket> listed;
+void list_packets(Bytes trace, Window window, const Progress& progress,
+                  const std::function<void(const ListedPacket&)>& visit) {
   PacketReader reader(trace, find_start(trace));
-  for (uint64_t index = 0; listed.size() < limit; ++index) {
+  for (uint64_t index = 0; window.count > 0; ++index) {
     const size_t offset = reader.offset();
     const Packet packet = reader.next();
     if (packet.type == PacketType::kEnd) break;
     if (packet.type == PacketType::kPsb) progress.check();
-    if (index >= first) listed.push_back({offset, reader.offset() - offset, packet});
+    if (index < window.first) continue;
+    visit({offset, reader.offset() - offset, packet});
+    --window.count;
   }
-  return listed;
 }
 
-void InstructionPage::on_blocks(std::span<const Block* const> blocks) {
+void InstructionLister::on_blocks(std::span<const Block* const> blocks) {
   for (const Block* block : blocks) {
-    if (items_.size() == limit_) return;
-    if (to_skip_ < block->count) {
-      add(*block);
-    } else {
-      to_skip_ -= block->count;
-      entry_.reset();
-    }
+    if (window_.count == 0) return;
+    if (index_ + block->count > window_.first) visit_block(*block);
+    index_ += block->count;
+    entry_.reset();
   }
 }
 
-void InstructionPage::add(const Block& block) {
+void InstructionLister::visit_block(const Block& block) {
   uint64_t address = block.address;
-  for (size_t index = 0; index < block.count && items_.size() < limit_; address += block.sizes[index++]) {
-    const std::optional<Entry> entry = std::exchange(entry_, std::nullopt);
-    if (index >= to_skip_) items_.push_back({address, block.mode, entry});
+  for (size_t within = 0; within < block.count && window_.count > 0; address += block.sizes[within++]) {
+    if (index_ + within < window_.first) continue;
+    visit_({index_ + within, address, block.mode, within == 0 ? entry_ : std::nullopt});
+    --window_.count;
   }
-  to_skip_ = 0;
+}
+
+std::string_view entry_name(Entry entry) {
+  constexpr std::array<std::string_view, 4> kNames = {"start", "resume", "interrupt", "gap"};
+  return kNames.at(static_cast<size_t>(entry));
 }
 
 std::string disassemble(const CodeSource& code, const ListedInstruction& instruction) {

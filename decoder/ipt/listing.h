@@ -3,7 +3,6 @@
 #include <array>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "decoder/ipt/flow.h"
 
@@ -15,40 +14,49 @@ using PacketCounts = std::array<uint64_t, kPacketTypeCount>;
 
 PacketCounts count_packets(Bytes trace, const Progress& progress);
 
+// A stretch of a list, by index.
+struct Window {
+  uint64_t first = 0;
+  uint64_t count = UINT64_MAX;
+};
+
 struct ListedPacket {
   size_t offset = 0;
   size_t size = 0;
   Packet packet;
 };
 
-// `first` counts packets from where reading begins.
-std::vector<ListedPacket> list_packets(Bytes trace, uint64_t first, size_t limit, const Progress& progress);
+// Packets are counted from where reading begins.
+void list_packets(Bytes trace, Window window, const Progress& progress,
+                  const std::function<void(const ListedPacket&)>& visit);
 
 struct ListedInstruction {
+  uint64_t index = 0;
   uint64_t address = 0;
   Mode mode = Mode::k64Bit;
   std::optional<Entry> entry;
 };
 
-// Keeps one page of a path.
-class InstructionPage final : public PathSink {
+// Visits one stretch of a path, and passes quickly over the rest.
+class InstructionLister final : public PathSink {
  public:
-  InstructionPage(uint64_t first, size_t limit) : to_skip_(first), limit_(limit) {}
-
-  const std::vector<ListedInstruction>& items() const { return items_; }
+  InstructionLister(Window window, std::function<void(const ListedInstruction&)> visit)
+      : window_(window), visit_(std::move(visit)) {}
 
   void on_blocks(std::span<const Block* const> blocks) override;
   void on_entry(Entry entry) override { entry_ = entry; }
 
  private:
-  void add(const Block& block);
+  void visit_block(const Block& block);
 
-  uint64_t to_skip_;
-  size_t limit_;
+  Window window_;  // its count falls with each visit
+  std::function<void(const ListedInstruction&)> visit_;
+  uint64_t index_ = 0;
   std::optional<Entry> entry_;
-  std::vector<ListedInstruction> items_;
 };
 
+// "start", "resume", "interrupt" or "gap".
+std::string_view entry_name(Entry entry);
 std::string disassemble(const CodeSource& code, const ListedInstruction& instruction);
 
 // Writes a path as it is decoded, one address a line.

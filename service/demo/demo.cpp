@@ -4,6 +4,7 @@
 
 #include "decoder/writers/etl_writer.h"
 #include "service/demo/story.h"
+#include "service/demo/traced_call.h"
 #include "storage/import/import.h"
 
 namespace etwlens::demo {
@@ -15,7 +16,8 @@ constexpr const char* kOtherName = "made-up-demo";
 
 Events story() {
   Events events;
-  for (const Events& chapter : {machine_events(), cpu_events(), network_events(), heap_events()}) {
+  for (const Events& chapter :
+       {machine_events(), cpu_events(), network_events(), heap_events(), traced_call_events()}) {
     events.insert(events.end(), chapter.begin(), chapter.end());
   }
   return events;
@@ -32,6 +34,7 @@ ByteBuffer etl_file() {
 }
 
 void install(storage::Store& store) {
+  store.artifacts().add(std::string(kDriverName), driver_image());
   Events events = story();
   const uint64_t records = events.size() + 1;  // with the file's header
   storage::ImportOptions options{.name = kName, .made_up = true};

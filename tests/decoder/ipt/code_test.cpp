@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "decoder/ipt/gap_report.h"
+#include "decoder/ipt/placement.h"
 #include "decoder/writers/pe_writer.h"
 #include "tests/decoder/ipt/decoding.h"
 #include "tests/support/errors.h"
@@ -130,6 +131,15 @@ TEST_CASE("another build, another base and overlapping images are refused") {
   CHECK(contains(refusal(flat_code({0x90}, kCode), driver(1), kBase), "overlaps"));
   CHECK(contains(refusal({}, flat_image({0x90}), std::nullopt), "no base"));
   CHECK(contains(refusal({}, flat_image({0x90, 0x90}), ~uint64_t{0}), "end of memory"));
+}
+
+TEST_CASE("a base is hex, and bare digits are refused") {
+  CHECK(parse_placement("net.sys").base == std::nullopt);
+  CHECK(parse_placement("a@b.bin@0X401000").name == "a@b.bin");
+  CHECK(parse_placement("net.sys@fffff800`00100000").base == kBase);
+  for (const char* text : {"code@401000", "code@", "code@0x", "code@0x10000000000000000"}) {
+    CHECK(contains(testing::error_from([&] { parse_placement(text); }).detail(), "not an address"));
+  }
 }
 
 TEST_CASE("a gap for missing code says what to upload") {

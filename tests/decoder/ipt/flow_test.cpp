@@ -245,12 +245,12 @@ TEST_CASE("a page of instructions marks where the flow was diverted, and address
   Progress progress;
   const ByteBuffer trace = start().fup(2).tip(3).disable().enable(4).disable().take();
 
-  InstructionPage page(1, 4);
-  decode_flow(trace, cache, page, progress);
-  std::vector<std::optional<Entry>> entries;
-  for (const ListedInstruction& item : page.items()) entries.push_back(item.entry);
-  CHECK(entries == decltype(entries){{}, Entry::kInterrupt, {}, Entry::kResume});
-  CHECK(disassemble(code, page.items().back()) == "int3");
+  std::vector<std::string> page;
+  InstructionLister lister({1, 4}, [&](const ListedInstruction& item) {
+    page.push_back(std::string(item.entry ? entry_name(*item.entry) : "") + ":" + disassemble(code, item));
+  });
+  decode_flow(trace, cache, lister, progress);
+  CHECK(page == std::vector<std::string>{":nop", "interrupt:nop", ":int3", "resume:int3"});
 
   std::string text;
   AddressWriter writer([&](std::string_view part) { text += part; });

@@ -132,7 +132,8 @@ TEST_CASE("the return stack keeps the newest 64 calls") {
 
 TEST_CASE("a page of packets counts from the first PSB") {
   const ByteBuffer trace = PtWriter().raw({0x05}).psb().psbend().enable(0x1000).tnt("TN").take();
-  const std::vector<ListedPacket> page = list_packets(trace, 2, 5, Progress());
+  std::vector<ListedPacket> page;
+  list_packets(trace, {2, 5}, Progress(), [&](const ListedPacket& packet) { page.push_back(packet); });
   REQUIRE(page.size() == 2);
   CHECK(page[0].offset == 19);
   CHECK(page[0].size == 3);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "api/json.h"
+#include "api/routing/schema.h"
+#include "decoder/ipt/flow.h"
+#include "storage/queries/ipt_input.h"
+
+// The summary of a decode, which the route and the command line share.
+namespace etwlens::api {
+
+Fields ipt_summary_fields();
+Json ipt_summary(const storage::IptInput& input, const ipt::FlowSummary& flow, const Progress& progress);
+
+}  // namespace etwlens::api

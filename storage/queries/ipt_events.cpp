@@ -1,0 +1,72 @@
+#include "storage/queries/ipt_events.h"
+
+#include "decoder/events/providers.h"
+#include "decoder/ipt/trigger_names.h"
+
+namespace etwlens::storage {
+namespace {
+
+// Keeps a trace whose clock stands still from costing a scan for each event.
+constexpr size_t kMaxCandidates = 1024;
+
+bool can_trigger(const TypeInfo& info) {
+  const Guid& provider = info.type.provider;
+  return info.type.kind == EventKind::kClassic && provider != providers::kProcessorTrace &&
+         provider != providers::kStackWalk && provider != providers::kEventTrace && provider != providers::kImageId;
+}
+
+// Many triggers name no thread, or another one, as a context switch does. Then the processor decides.
+int likelihood(const StoredEvent& candidate, const StoredEvent& event, uint32_t tid) {
+  const bool on_thread = candidate.tid() == tid || candidate.record().tid == tid;
+  const bool on_processor = candidate.cpu() == event.cpu();
+  if (!on_thread && !on_processor) return 0;
+  return (on_processor ? 4 : 0) + (on_thread ? 2 : 0) + (ipt::trigger_name(candidate.type().type) ? 1 : 0);
+}
+
+std::optional<IptTrigger> find_trigger(TraceReader& reader, const StoredEvent& event, const ipt::Payload& payload) {
+  const Nanos ts = trigger_time(reader, event.record(), payload);
+  EventScan scan(reader, {.range = {ts, ts + 1}, .type = can_trigger});
+  std::optional<IptTrigger> best;
+  int best_likelihood = 0;
+  for (size_t count = 0; count < kMaxCandidates; ++count) {
+    const StoredEvent* const candidate = scan.next();
+    if (candidate == nullptr) break;
+    const int score = likelihood(*candidate, event, payload.tid);
+    if (score <= best_likelihood) continue;
+    best_likelihood = score;
+    const TypeInfo& info = candidate->type();
+    best = IptTrigger{candidate->id(), std::string(ipt::trigger_name(info.type).value_or(info.name))};
+  }
+  return best;
+}
+
+IptEvent describe(TraceReader& reader, const StoredEvent& event) {
+  IptEvent described{event.id(), event.ts(), event.cpu(), event.pid(), event.tid(), event.process()};
+  if (const std::optional<ipt::Payload> payload = ipt::Payload::parse(event.record().payload)) {
+    described.trigger = find_trigger(reader, event, *payload);
+    described.bytes = payload->ring.size();
+    described.wrapped = payload->wrapped();
+  }
+  return described;
+}
+
+}  // namespace
+
+std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::optional<EventPosition> after,
+                                 size_t limit) {
+  filter.type = [](const TypeInfo& info) { return ipt::is_processor_trace(info.type); };
+  EventScan scan(reader, std::move(filter), Order::kAscending, after);
+  std::vector<IptEvent> events;
+  while (events.size() < limit) {
+    const StoredEvent* const event = scan.next();
+    if (event == nullptr) break;
+    events.push_back(describe(reader, *event));
+  }
+  return events;
+}
+
+Nanos trigger_time(const TraceReader& reader, const Event& record, const ipt::Payload& payload) {
+  return reader.index().clocks.at(record.clock).to_nanos(payload.trigger_raw_time);
+}
+
+}  // namespace etwlens::storage
