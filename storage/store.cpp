@@ -41,7 +41,7 @@ Store::Store(const std::string& folder)
     : folder_(prepared_folder(folder)),
       lock_(folder_),
       catalog_(os::join(folder_, "catalog.db")),
-      scratch_folder_(os::join(folder_, "scratch")),
+      scratch_folder_(os::join(folder_, "etwlens-scratch")),  // it gets emptied, so no user must have one of that name
       traces_folder_(os::join(folder_, "traces")),
       artifacts_(os::join(folder_, "artifacts"), catalog_) {
   os::remove(scratch_folder_);

@@ -46,7 +46,10 @@ StackJoiner::StackJoiner(sqlite::Database& database, const TraceIndex& index)
 
 std::optional<JoinedStack> StackJoiner::join(const Owner& owner) {
   std::vector<StackLink> links = links_at(owner.ts);
-  std::erase_if(links, [&owner](const StackLink& link) { return link.carrier != 0 && link.carrier != owner.id; });
+  std::erase_if(links, [&owner](const StackLink& link) {
+    // Every processor's idle thread is thread 0, and one timer tick may sample several of them.
+    return link.carrier != 0 ? link.carrier != owner.id : link.tid == 0 && link.cpu != owner.cpu;
+  });
   const std::optional<uint32_t> tid = stack_thread(owner, links);
   if (!tid) return std::nullopt;
   JoinedStack stack{.tid = *tid};
