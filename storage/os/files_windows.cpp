@@ -9,6 +9,7 @@ namespace etwlens::os {
 namespace {
 
 constexpr size_t kMaxTransfer = size_t{1} << 30;
+constexpr DWORD kDiskQuotaExceeded = 1295;  // not in MinGW's headers
 constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 
 HANDLE as_handle(intptr_t native) {
@@ -41,7 +42,7 @@ std::error_code last_error() {
   switch (const DWORD code = GetLastError()) {
     case ERROR_DISK_FULL:
     case ERROR_HANDLE_DISK_FULL:
-    case ERROR_DISK_QUOTA_EXCEEDED: return std::make_error_code(std::errc::no_space_on_device);
+    case kDiskQuotaExceeded: return std::make_error_code(std::errc::no_space_on_device);
     case ERROR_FILE_NOT_FOUND:
     case ERROR_PATH_NOT_FOUND: return std::make_error_code(std::errc::no_such_file_or_directory);
     case ERROR_ACCESS_DENIED: return std::make_error_code(std::errc::permission_denied);

@@ -1,0 +1,20 @@
+#include "service/cli/commands.h"
+
+namespace etwlens::cli {
+
+Command root_command() {
+  return {.name = "etwlens",
+          .summary = "Keeps Windows event traces in SQLite and answers questions about them over HTTP.",
+          .examples = {"etwlens serve --demo", "etwlens import trace.etl",
+                       "etwlens query latest \"SELECT name, count(*) FROM events GROUP BY 1\"", "etwlens open"},
+          .subcommands = {
+              serve_command(),
+              import_command(),
+              query_command(),
+              api_command(),
+              open_command(),
+              token_command(),
+          }};
+}
+
+}  // namespace etwlens::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "service/cli/command.h"
+
+namespace etwlens::cli {
+
+// etwlens itself, with all of the below.
+Command root_command();
+
+Command serve_command();
+Command import_command();
+Command query_command();
+Command api_command();
+Command open_command();
+Command token_command();
+
+}  // namespace etwlens::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "service/cli/command.h"
+
+// Where the service is, by the command line and the environment.
+namespace etwlens::cli {
+
+Option data_dir_option();
+// --data-dir, else ETWLENS_DATA_DIR, else the default. Absolute.
+std::string data_folder(const Values& values);
+// --port
+std::optional<uint16_t> given_port(const Values& values);
+// ETWLENS_TOKEN
+std::optional<std::string> given_token();
+
+}  // namespace etwlens::cli

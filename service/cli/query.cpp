@@ -1,0 +1,51 @@
+#include <nlohmann/json.hpp>
+
+#include "service/cli/commands.h"
+#include "service/cli/connection.h"
+#include "service/cli/table.h"
+#include "service/cli/terminal.h"
+#include "storage/os/file.h"
+
+namespace etwlens::cli {
+namespace {
+
+// Sent as it is: the service reads UTF-16 and BOMs.
+std::unique_ptr<ByteSource> sql_of(const std::string& word) {
+  if (word.starts_with('@')) return std::make_unique<os::InputFile>(word.substr(1));
+  return std::make_unique<MemorySource>(as_bytes(word));
+}
+
+ExitCode query(const Values& values) {
+  if (values.has("--json") && values.has("--csv")) {
+    throw Error(ErrorCode::kInvalidArgument, "The result can have one format.", "Give either --json or --csv.");
+  }
+  const std::unique_ptr<ByteSource> sql = sql_of(values.get("SQL"));
+  const Connection connection(values);
+  http::ClientRequest request =
+      connection.request("POST", "/traces/" + api::percent_encode(values.get("TRACE")) + "/query");
+  request.body = sql.get();
+  const api::Json result = connection.call(request);
+
+  if (values.has("--json")) {
+    print_json(result);
+  } else {
+    print_lines(values.has("--csv") ? to_csv(result) : to_table(result));
+  }
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+Command query_command() {
+  return {.name = "query",
+          .summary = "Run read-only SQL on a trace",
+          .options = with_connection_options({{.name = "TRACE", .help = "An id, a name, or latest", .required = true},
+                                              {.name = "SQL", .help = "One SELECT, or @FILE", .required = true},
+                                              {"--json", "", "Print the API's reply", Option::Arity::kFlag},
+                                              {"--csv", "", "Print CSV, safe for spreadsheets", Option::Arity::kFlag}}),
+          .examples = {"etwlens query latest \"SELECT name, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC\"",
+                       "etwlens query boot.etl \"@slow.sql\" --csv"},
+          .run = query};
+}
+
+}  // namespace etwlens::cli

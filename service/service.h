@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "api/application.h"
+#include "api/http/server.h"
+#include "api/log.h"
+#include "service/port_file.h"
+#include "storage/store.h"
+
+namespace etwlens::service {
+
+struct Settings {
+  std::string data_folder;
+  uint16_t port = kDefaultPort;  // 0 takes any free one
+  std::optional<std::string> fixed_token;
+  bool demo = false;
+};
+
+// Serves from its construction to its destruction, which cancels all work and waits for it.
+class Service {
+ public:
+  // Throws Error (kConflict) if the data folder or the port is in use.
+  explicit Service(const Settings& settings);
+  ~Service();
+
+  // "127.0.0.1:7380"
+  std::string host() const;
+  std::string new_sign_in_link();
+
+ private:
+  // Each uses those before it.
+  storage::Store store_;
+  log::Session log_;
+  api::Application application_;
+  std::optional<http::Server> server_;
+  std::optional<PortFile> port_file_;
+};
+
+}  // namespace etwlens::service

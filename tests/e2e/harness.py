@@ -1,0 +1,170 @@
+"""Runs the real program on a scratch folder and a free loopback port, and talks to it.
+
+ETWLENS_BINARY names the program. ETWLENS_LAUNCHER, such as "wine", goes before it if it is set.
+"""
+
+import gzip
+import http.client
+import json
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+import time
+import unittest
+import urllib.parse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("ETWLENS_BINARY", ROOT / "build" / "etwlens")).resolve()
+LAUNCHER = shlex.split(os.environ.get("ETWLENS_LAUNCHER", ""))
+COMMAND = [*LAUNCHER, str(BINARY)]
+PATIENCE_SECONDS = 120
+
+posix_only = unittest.skipIf(BINARY.suffix == ".exe", "needs a POSIX build")
+
+
+def environment(**added: str) -> dict[str, str]:
+    """This process's, without what would lead the program to a service of the user's own."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("ETWLENS_")} | added
+
+
+def run(*arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [*COMMAND, *arguments],
+        env=environment(**variables),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PATIENCE_SECONDS,
+        check=False,
+    )
+
+
+def shared_data(name: str) -> bytes:
+    """A file of the reference data beside the checkout. Skips the test if it is absent."""
+    path = Path(os.environ.get("ETWLENS_TEST_DATA", ROOT.parent / "shared" / "data"), name)
+    packed = path.with_name(path.name + ".gz")
+    if packed.exists():
+        return gzip.decompress(packed.read_bytes())
+    if not path.exists():
+        raise unittest.SkipTest(f"the reference file {name} is absent")
+    return path.read_bytes()
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    def value(self) -> Any:
+        return json.loads(self.body) if "json" in self.headers.get("Content-Type", "") else self.body
+
+
+class Service:
+    """`etwlens serve` with the given options, for the length of a `with` block."""
+
+    def __init__(self, *options: str, **variables: str) -> None:
+        self.options, self.variables = options, variables
+
+    def __enter__(self) -> "Service":
+        self._scratch = tempfile.TemporaryDirectory()
+        self.scratch = Path(self._scratch.name)
+        self.data_dir = self.scratch / "Bob's Daten ü"
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        self._scratch.cleanup()
+
+    def start(self) -> None:
+        with (self.scratch / "output").open("wb") as output:
+            self.process = subprocess.Popen(
+                [*COMMAND, "serve", "--data-dir", self.data_dir, "--port", "0", *self.options],
+                env=environment(**self.variables),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (found := re.search(r"serving on http://127\.0\.0\.1:(\d+) ", self.output())):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise AssertionError(f"the service did not start: {self.output()}")
+            time.sleep(0.01)
+        self.port = int(found[1])
+        self.token = self.variables.get("ETWLENS_TOKEN") or (self.data_dir / "token").read_text().strip()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self) -> None:
+        self.kill()
+        self.start()
+
+    def output(self) -> str:
+        return (self.scratch / "output").read_text(encoding="utf-8", errors="replace")
+
+    def cli(self, *arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
+        """Runs a client command against this service."""
+        return run(*arguments, "--data-dir", self.data_dir, **(self.variables | variables))
+
+    def send(self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> Reply:
+        """One request as it is given, without the token."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
+        try:
+            connection.request(method, path, body, headers or {})
+            reply = connection.getresponse()
+            return Reply(reply.status, reply.headers, reply.read())
+        finally:
+            connection.close()
+
+    def call(self, method: str, route: str, body: Any = None, /, **query: Any) -> Reply:
+        """A call under /api/v1 with the token. A body that is not bytes is sent as JSON."""
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body).encode()
+        suffix = "?" + urllib.parse.urlencode(query) if query else ""
+        return self.send(method, f"/api/v1{route}{suffix}", body, {"Authorization": f"Bearer {self.token}"})
+
+    def ok(self, method: str, route: str, body: Any = None, /, **query: Any) -> Any:
+        reply = self.call(method, route, body, **query)
+        assert reply.status // 100 == 2, f"{method} {route}: {reply.status} {reply.body[:500]!r}"
+        return reply.value()
+
+    def get(self, route: str, /, **query: Any) -> Any:
+        return self.ok("GET", route, **query)
+
+    def problem(self, method: str, route: str, body: Any = None, /, **query: Any) -> Any:
+        """The problem of a call that must fail."""
+        reply = self.call(method, route, body, **query)
+        assert reply.headers["Content-Type"] == "application/problem+json", f"{method} {route}: {reply.status}"
+        assert reply.value()["detail"] and reply.value()["remedy"], reply.body
+        return reply.value()
+
+    def items(self, route: str, /, **query: Any) -> Iterator[Any]:
+        """Every item of a list, page after page."""
+        page = self.get(route, **query)
+        yield from page["items"]
+        while page["next"]:
+            page = self.get(route, **query, cursor=page["next"])
+            yield from page["items"]
+
+    def add(self, content: bytes, name: str = "upload") -> str:
+        """Imports a file and returns its trace's route."""
+        return f"/traces/{self.ok('POST', '/traces', content, name=name)['id']}"
+
+
+class ServiceTest(unittest.TestCase):
+    """The tests of a class share one service."""
+
+    options: tuple[str, ...] = ()
+    service: Service
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.service = cls.enterClassContext(Service(*cls.options))

@@ -1,0 +1,163 @@
+"""The command line, as a user types it."""
+
+import contextlib
+import csv
+import io
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import unittest
+from pathlib import Path
+
+from harness import COMMAND, PATIENCE_SECONDS, Service, ServiceTest, environment, posix_only, run, shared_data
+
+FAILURE, USAGE, NOT_RUNNING, DENIED = 1, 2, 3, 4
+# The smallest trace: an Intel PT stream of PSB and PSBEND.
+TINY_TRACE = bytes.fromhex("0282" * 8 + "0223")
+
+
+class Usage(unittest.TestCase):
+    def test_version(self) -> None:
+        self.assertRegex(run("--version").stdout, r"^etwlens \d+\.\d+\.\d+\n$")
+
+    def test_each_command_has_help_with_examples(self) -> None:
+        for command in ((), ("serve",), ("import",), ("query",), ("api",), ("open",), ("token",)):
+            result = run(*command, "--help")
+            self.assertEqual(result.returncode, 0)
+            self.assertIn(" ".join(("etwlens", *command)), result.stdout.partition("Examples:")[2])
+
+    def test_mistakes_are_named(self) -> None:
+        for arguments, words in (
+            ((), "serve"),
+            (("improt",), "Did you mean import?"),
+            (("serve", "--datadir", "x"), "Did you mean --data-dir?"),
+            (("serve", "--port", "70000"), "65535"),
+            (("query", "latest"), "SQL is required"),
+            (("query", "latest", "SELECT", "1"), "in quotes"),
+            (("api", "FETCH", "/status"), "not a method"),
+            (("api", "GET", "/status", "limit"), "key=value"),
+            (("import", "a", "b", "--name", "c"), "--merge"),
+        ):
+            with self.subTest(arguments):
+                result = run(*arguments)
+                self.assertEqual((result.returncode, result.stdout), (USAGE, ""))
+                self.assertIn(words, result.stderr)
+
+
+class Serving(unittest.TestCase):
+    def test_a_used_folder_or_port_fails_loudly(self) -> None:
+        with Service() as service:
+            same_folder = service.cli("serve", "--port", "0")
+            self.assertEqual(same_folder.returncode, FAILURE)
+            self.assertIn("Another etwlens", same_folder.stderr)
+            same_port = run("serve", "--data-dir", service.scratch / "other", "--port", str(service.port))
+            self.assertEqual(same_port.returncode, FAILURE)
+            self.assertIn(str(service.port), same_port.stderr)
+            self.assertEqual(service.cli("api", "GET", "/healthz").stdout, "ok\n")
+
+    @posix_only
+    def test_a_signal_stops_it_cleanly_and_clients_then_say_what_to_do(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with Service() as service:
+                service.process.send_signal(number)
+                self.assertEqual(service.process.wait(PATIENCE_SECONDS), 0)
+                result = service.cli("api", "GET", "/status")
+                self.assertEqual(result.returncode, NOT_RUNNING)
+                self.assertIn("etwlens serve", result.stderr)
+
+    def test_a_token_from_the_environment(self) -> None:
+        with Service(ETWLENS_TOKEN="f" * 64) as service:
+            self.assertEqual(service.cli("api", "GET", "/status").returncode, 0)
+            self.assertEqual(service.cli("api", "GET", "/status", ETWLENS_TOKEN="wrong").returncode, DENIED)
+            without = service.cli("api", "GET", "/status", ETWLENS_TOKEN="")
+            self.assertEqual(without.returncode, DENIED)
+            self.assertIn("ETWLENS_TOKEN", without.stderr)
+
+
+class Clients(ServiceTest):
+    def file(self, name: str, content: bytes) -> Path:
+        path = self.service.scratch / name
+        path.write_bytes(content)
+        return path
+
+    def output(self, *arguments: str | Path) -> str:
+        result = self.service.cli(*arguments)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def on_terminal(self, *arguments: str | Path) -> bytes:
+        ours, theirs = pty.openpty()
+        command = [*COMMAND, *arguments, "--data-dir", self.service.data_dir]
+        shown = b""
+        with subprocess.Popen(command, env=environment(), stdout=theirs, stderr=theirs):
+            os.close(theirs)
+            with contextlib.suppress(OSError):  # how a terminal reports its end
+                while piece := os.read(ours, 4096):
+                    shown += piece
+        os.close(ours)
+        return shown
+
+    @posix_only
+    @unittest.skipUnless(shutil.which("curl"), "needs curl")
+    def test_the_printed_curl_line_works_when_pasted(self) -> None:
+        line = next(line for line in self.service.output().splitlines() if line.startswith("  curl"))
+        pasted = subprocess.run(["sh", "-c", line], env=environment(no_proxy="*"), capture_output=True, check=True)
+        self.assertIn("items", json.loads(pasted.stdout))
+
+    def test_the_data_folder_may_come_from_the_environment(self) -> None:
+        self.assertEqual(run("token", ETWLENS_DATA_DIR=str(self.service.data_dir)).stdout.strip(), self.service.token)
+
+    def test_open_prints_a_link_that_signs_in(self) -> None:
+        page, _, code = self.output("open", "--print").strip().partition("#code=")
+        self.assertEqual(page, f"http://127.0.0.1:{self.service.port}/")
+        self.assertEqual(self.service.send("POST", f"/api/v1/sign-in?code={code}").status, 200)
+
+    def test_import_goes_on_after_a_bad_file(self) -> None:
+        result = self.service.cli("import", self.file("notes.txt", b"hello"), self.file("Spur ü & 記録.pt", TINY_TRACE))
+        self.assertEqual(result.returncode, FAILURE)
+        self.assertIn("notes.txt", result.stderr)
+        self.assertIn("Imported Spur ü & 記録.pt", result.stdout)
+        self.assertEqual(self.output("query", "Spur ü & 記録.pt", "SELECT count(*) n FROM events"), "n\n-\n1\n")
+
+    def test_import_merges_the_parts_of_a_recording(self) -> None:
+        parts = [self.file(f"{n}.etl", shared_data("etl/perfview-primitive-types.etl")) for n in range(2)]
+        alone = json.loads(self.output("import", parts[0], "--json"))
+        merged = json.loads(self.output("import", "--merge", "--name", "both", *parts, "--json"))
+        self.assertEqual((merged["name"], merged["events"]), ("both", 2 * alone["events"]))
+
+    def test_query_formats(self) -> None:
+        self.service.add(TINY_TRACE, "formats")
+        sql = "SELECT '=1+1' a, 'x,\"ü\"' b, -1 c"
+        self.assertEqual(json.loads(self.output("query", "formats", sql, "--json"))["rows"], [["=1+1", 'x,"ü"', -1]])
+        saved = self.file("saved.sql", sql.encode("utf-16"))
+        rows = list(csv.reader(io.StringIO(self.output("query", "formats", f"@{saved}", "--csv"))))
+        self.assertEqual(rows, [["a", "b", "c"], ["'=1+1", 'x,"ü"', "-1"]])
+        self.assertEqual(self.service.cli("query", "formats", "SELEC 1").returncode, FAILURE)
+
+    def test_api_sends_parameters_files_and_json(self) -> None:
+        trace = json.loads(self.output("api", "post", "traces", "name=a&b=c", "--file", self.file("a.pt", TINY_TRACE)))
+        self.assertEqual(trace["name"], "a&b=c")
+        saved = self.service.scratch / "reply.json"
+        self.output("api", "POST", f"/api/v1/traces/{trace['id']}/query", "--json", '{"sql":"SELECT 7"}', "--output", saved)
+        self.assertEqual(json.loads(saved.read_text())["rows"], [[7]])
+        self.assertIn("state", json.loads(self.output("api", "GET", "/traces", "--async")))
+        self.assertEqual(self.output("api", "DELETE", f"/traces/{trace['id']}"), "")
+        slip = self.service.cli("api", "GET", "/traces", "limt=1")
+        self.assertEqual(slip.returncode, USAGE)
+        self.assertIn("Did you mean limit?", slip.stderr)
+
+    @posix_only
+    def test_a_terminal_gets_progress_and_no_raw_control_characters(self) -> None:
+        shown = self.on_terminal("import", self.file("terminal.pt", TINY_TRACE))
+        self.assertRegex(shown, rb"(?s)\r\[[# ]+\] +\d+% .*Imported terminal.pt")
+        sql = "SELECT char(27, 155) || '[2J'"
+        for command in (
+            ("query", "terminal.pt", sql),
+            ("query", "terminal.pt", sql, "--csv"),
+            ("query", "terminal.pt", sql, "--json"),
+            ("api", "POST", "/traces/terminal.pt/query", f"sql={sql}"),
+        ):
+            self.assertIn(rb"\u001b\u009b[2J", self.on_terminal(*command))

@@ -1,0 +1,83 @@
+"""The guards, on real sockets and files. tests/api/security has the cases in detail."""
+
+import json
+import re
+import socket
+import stat
+from pathlib import Path
+
+from harness import Service, ServiceTest, posix_only
+
+OPEN_ROUTES = {"/", "/app.js", "/style.css", "/healthz", "/api/v1/sign-in"}
+# The calls that are not GET and yet change nothing that is stored.
+READING_ROUTES = re.compile(r"/api/v1/(sign-in-codes|jobs/\{id\}|.*/query|.*/decode)")
+
+
+class Guards(ServiceTest):
+    def operations(self) -> list[tuple[str, str]]:
+        paths = self.service.get("/openapi.json")["paths"]
+        return [(method.upper(), path) for path, methods in paths.items() for method in methods]
+
+    def first_line_after(self, head: str) -> bytes:
+        """Sends only the head of a request."""
+        with socket.create_connection(("127.0.0.1", self.service.port), timeout=30) as client:
+            client.sendall(f"{head}\r\nHost: 127.0.0.1\r\n\r\n".encode())
+            with client.makefile("rb") as reply:
+                return reply.readline()
+
+    def test_every_route_is_guarded(self) -> None:
+        reader = {"Authorization": "Bearer " + self.service.cli("token", "--read-only").stdout.strip()}
+        control = {"Authorization": f"Bearer {self.service.token}"}
+        self.assertIn(("POST", "/api/v1/traces"), self.operations())
+        for method, pattern in self.operations():
+            path = re.sub(r"\{\w+\}", "x", pattern)
+            with self.subTest(method=method, path=pattern):
+                for foreign in ({"Host": "other.example"}, {"Origin": "http://other.example"}):
+                    self.assertEqual(self.service.send(method, path, None, control | foreign).status, 403)
+                self.assertEqual(self.service.send(method, path).status != 401, pattern in OPEN_ROUTES)
+                reads = method == "GET" or pattern in OPEN_ROUTES or bool(READING_ROUTES.fullmatch(pattern))
+                self.assertEqual(self.service.send(method, path, None, reader).status != 403, reads)
+
+    def test_an_upload_is_refused_from_its_head_alone(self) -> None:
+        upload, token = "POST /api/v1/traces HTTP/1.1", f"Authorization: Bearer {self.service.token}"
+        self.assertIn(b" 401 ", self.first_line_after(f"{upload}\r\nContent-Length: 1000000"))
+        self.assertIn(b" 413 ", self.first_line_after(f"{upload}\r\n{token}\r\nContent-Length: {1 << 50}"))
+        self.assertIn(b" 100 ", self.first_line_after(f"{upload}\r\n{token}\r\nContent-Length: 9\r\nExpect: 100-continue"))
+
+    def test_no_path_reaches_a_file(self) -> None:
+        for route in ("/../../token", "/%2e%2e/token", "/traces/..%2ftoken", "/traces/..%5ctoken"):
+            self.assertEqual(self.service.problem("GET", route)["status"], 404)
+
+    def test_the_printed_link_signs_in_once(self) -> None:
+        body = json.dumps({"code": re.findall(r"/#code=(\w+)", self.service.output())[0]}).encode()
+        own = {"Origin": f"http://127.0.0.1:{self.service.port}"}
+        self.assertEqual(self.service.send("POST", "/api/v1/sign-in", body, own).value()["token"], self.service.token)
+        self.assertEqual(self.service.send("POST", "/api/v1/sign-in", body, own).status, 401)
+
+    def test_the_token_is_in_no_log_or_output(self) -> None:
+        self.service.call("DELETE", "/traces/absent", token=self.service.token)
+        logs = "".join(path.read_text(encoding="utf-8") for path in (self.service.data_dir / "logs").iterdir())
+        self.assertIn('DELETE "/api/v1/traces/absent" status=400', logs)
+        self.assertNotIn(self.service.token, logs + self.service.output())
+
+    @posix_only
+    def test_nothing_in_the_data_folder_is_open_to_others(self) -> None:
+        for path in (self.service.data_dir, *self.service.data_dir.rglob("*")):
+            self.assertEqual(stat.S_IMODE(path.stat().st_mode) & 0o077, 0, path)
+
+    @posix_only
+    def test_only_the_loopback_address_is_bound(self) -> None:
+        rows = [line.split() for line in Path("/proc/self/net/tcp").read_text().splitlines()[1:]]
+        bound = {row[1] for row in rows if row[3] == "0A" and row[1].endswith(f":{self.service.port:04X}")}
+        self.assertEqual(bound, {f"0100007F:{self.service.port:04X}"})
+
+    def test_tokens_outlive_a_kill_until_they_are_rotated(self) -> None:
+        with Service() as service:
+            first = service.token
+            service.restart()
+            self.assertEqual(service.token, first)
+            fresh = service.cli("token", "--rotate").stdout.strip()
+            self.assertEqual(service.problem("GET", "/status")["status"], 401)
+            service.restart()
+            self.assertEqual(service.token, fresh)
+            self.assertEqual(service.call("GET", "/status").status, 200)
