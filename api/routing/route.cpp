@@ -23,10 +23,16 @@ std::optional<NamedTexts> match_path(const std::string& path, const std::vector<
   return values;
 }
 
-// Compares from the end, so that a path which lacks /api/v1 or /traces/{id} still finds its route.
+template <typename Text>
+std::vector<Text> without_prefix(std::vector<Text> segments) {
+  if (segments.size() >= 2 && segments.front() == "api") segments.erase(segments.begin(), segments.begin() + 2);
+  return segments;
+}
+
+// Compares from the end, so that a path which lacks /traces/{id} still finds its route.
 size_t path_distance(const std::string& path, const std::vector<std::string>& segments) {
   constexpr size_t kPlaceholderCost = 2;
-  std::vector<std::string_view> pattern = split(path, '/');
+  std::vector<std::string_view> pattern = without_prefix(split(path, '/'));
   size_t distance = 0;
   for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
     const std::string_view expected = pattern.empty() ? "" : pattern.back();
@@ -71,7 +77,8 @@ std::vector<RouteTable::Match> RouteTable::match(const std::vector<std::string>&
 }
 
 std::string RouteTable::nearest_path(const std::vector<std::string>& segments) const {
-  const auto distance = [&](const Route& route) { return path_distance(route.path, segments); };
+  const std::vector<std::string> wanted = without_prefix(segments);
+  const auto distance = [&](const Route& route) { return path_distance(route.path, wanted); };
   return std::ranges::min_element(routes_, {}, distance)->path;
 }
 

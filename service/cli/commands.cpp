@@ -1,5 +1,7 @@
 #include "service/cli/commands.h"
 
+#include "service/cli/ipt.h"
+
 namespace etwlens::cli {
 
 Command root_command() {
@@ -14,6 +16,7 @@ Command root_command() {
               api_command(),
               open_command(),
               token_command(),
+              ipt_command(),
           }};
 }
 

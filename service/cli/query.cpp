@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "service/cli/commands.h"
@@ -15,14 +16,24 @@ std::unique_ptr<ByteSource> sql_of(const std::string& word) {
   return std::make_unique<MemorySource>(as_bytes(word));
 }
 
+void warn_of_loss(const api::Json& lost) {
+  const auto events = lost.at("events").get<uint64_t>();
+  const auto buffers = lost.at("buffers").get<uint64_t>();
+  if (events > 0 || buffers > 0) {
+    print_note(fmt::format("Warning: the recording lost {} events and {} buffers.", events, buffers));
+  }
+}
+
 ExitCode query(const Values& values) {
   if (values.has("--json") && values.has("--csv")) {
     throw Error(ErrorCode::kInvalidArgument, "The result can have one format.", "Give either --json or --csv.");
   }
   const std::unique_ptr<ByteSource> sql = sql_of(values.get("SQL"));
   const Connection connection(values);
+  api::NamedTexts parameters;
+  if (values.has("--timeout")) parameters.emplace_back("timeout", values.get("--timeout"));
   http::ClientRequest request =
-      connection.request("POST", "/traces/" + api::percent_encode(values.get("TRACE")) + "/query");
+      connection.request("POST", "/traces/" + api::percent_encode(values.get("TRACE")) + "/query", parameters);
   request.body = sql.get();
   const api::Json result = connection.call(request);
 
@@ -30,6 +41,7 @@ ExitCode query(const Values& values) {
     print_json(result);
   } else {
     print_lines(values.has("--csv") ? to_csv(result) : to_table(result));
+    warn_of_loss(result.at("lost"));
   }
   return ExitCode::kSuccess;
 }
@@ -41,6 +53,7 @@ Command query_command() {
           .summary = "Run read-only SQL on a trace",
           .options = with_connection_options({{.name = "TRACE", .help = "An id, a name, or latest", .required = true},
                                               {.name = "SQL", .help = "One SELECT, or @FILE", .required = true},
+                                              {"--timeout", "SPAN", "When to give up (default: 10s)"},
                                               {"--json", "", "Print the API's reply", Option::Arity::kFlag},
                                               {"--csv", "", "Print CSV, safe for spreadsheets", Option::Arity::kFlag}}),
           .examples = {"etwlens query latest \"SELECT name, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC\"",

@@ -136,18 +136,21 @@ class Clients(ServiceTest):
         rows = list(csv.reader(io.StringIO(self.output("query", "formats", f"@{saved}", "--csv"))))
         self.assertEqual(rows, [["a", "b", "c"], ["'=1+1", 'x,"ü"', "-1"]])
         self.assertEqual(self.service.cli("query", "formats", "SELEC 1").returncode, FAILURE)
+        self.assertIn("not a timeout", self.service.cli("query", "formats", "SELECT 1", "--timeout", "soon").stderr)
 
     def test_api_sends_parameters_files_and_json(self) -> None:
         trace = json.loads(self.output("api", "post", "traces", "name=a&b=c", "--file", self.file("a.pt", TINY_TRACE)))
         self.assertEqual(trace["name"], "a&b=c")
         saved = self.service.scratch / "reply.json"
-        self.output("api", "POST", f"/api/v1/traces/{trace['id']}/query", "--json", '{"sql":"SELECT 7"}', "--output", saved)
+        route = f"/api/v1/traces/{trace['id']}/query"
+        self.output("api", "POST", route, "--json", '{"sql":"SELECT 7"}', "--output", saved)
         self.assertEqual(json.loads(saved.read_text())["rows"], [[7]])
         self.assertIn("state", json.loads(self.output("api", "GET", "/traces", "--async")))
         self.assertEqual(self.output("api", "DELETE", f"/traces/{trace['id']}"), "")
         slip = self.service.cli("api", "GET", "/traces", "limt=1")
         self.assertEqual(slip.returncode, USAGE)
         self.assertIn("Did you mean limit?", slip.stderr)
+        self.assertIn("nearest is /api/v1/traces/{id}/events", self.service.cli("api", "GET", "/events").stderr)
 
     @posix_only
     def test_a_terminal_gets_progress_and_no_raw_control_characters(self) -> None:

@@ -42,7 +42,8 @@ class Guards(ServiceTest):
         upload, token = "POST /api/v1/traces HTTP/1.1", f"Authorization: Bearer {self.service.token}"
         self.assertIn(b" 401 ", self.first_line_after(f"{upload}\r\nContent-Length: 1000000"))
         self.assertIn(b" 413 ", self.first_line_after(f"{upload}\r\n{token}\r\nContent-Length: {1 << 50}"))
-        self.assertIn(b" 100 ", self.first_line_after(f"{upload}\r\n{token}\r\nContent-Length: 9\r\nExpect: 100-continue"))
+        welcome = f"{upload}\r\n{token}\r\nContent-Length: 9\r\nExpect: 100-continue"
+        self.assertIn(b" 100 ", self.first_line_after(welcome))
 
     def test_no_path_reaches_a_file(self) -> None:
         for route in ("/../../token", "/%2e%2e/token", "/traces/..%2ftoken", "/traces/..%5ctoken"):
