@@ -71,7 +71,7 @@ Json ipt_summary(const storage::IptInput& input, const ipt::FlowSummary& flow, c
           {"packets", packet_counts_json(ipt::count_packets(input.trace, progress))},
           {"gaps", std::move(gaps)},
           {"unsure", flow.unsure},
-          {"warnings", ipt::warnings_about(flow)}};
+          {"warnings", ipt::warnings_about(input.trace, flow)}};
 }
 
 }  // namespace etwlens::api

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "decoder/ipt/payload.h"
+
 namespace etwlens::ipt {
 namespace {
 
@@ -70,8 +72,14 @@ GapReport report_gap(const Gap& gap, const AddressSpace& space) {
   return {wording.name, module, std::string(wording.detail), std::string(wording.remedy)};
 }
 
-std::vector<std::string> warnings_about(const FlowSummary& summary) {
+std::vector<std::string> warnings_about(Bytes trace, const FlowSummary& summary) {
   std::vector<std::string> warnings;
+  if (const std::optional<uint64_t> stated = stated_payload_size(trace.first(summary.skipped_bytes))) {
+    warnings.push_back(fmt::format(
+        "This looks like an event's data of {} bytes, but it has {}, so it was read as a bare trace and may be out of "
+        "order. Copy exactly the event's data again.",
+        *stated, trace.size()));
+  }
   if (summary.unsure) {
     warnings.emplace_back(
         "The trace has no PSB packet to start from, so the path is unsure: it starts at the first whole address, in "

@@ -18,6 +18,6 @@ struct GapReport {
 };
 
 GapReport report_gap(const Gap& gap, const AddressSpace& space);
-std::vector<std::string> warnings_about(const FlowSummary& summary);
+std::vector<std::string> warnings_about(Bytes trace, const FlowSummary& summary);
 
 }  // namespace etwlens::ipt

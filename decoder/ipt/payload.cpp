@@ -26,10 +26,13 @@ bool has_psb(Bytes trace) {
   return find_psb(trace, 0) < trace.size();
 }
 
-// A short trace need not hold a PSB. Then only the header can vouch for it.
-bool is_plausible(const Payload& payload) {
-  return !payload.ring.empty() && payload.option != 0 && payload.option >> kReservedOptionShift == 0 &&
-         payload.ring.size() <= payload.ring_capacity();
+// All but the ring, which follows the header.
+Payload read_header(Bytes bytes) {
+  ByteCursor cursor(bytes, "The ProcessorTrace event");
+  Payload payload{.trigger_raw_time = cursor.i64(), .pid = cursor.u32(), .tid = cursor.u32(), .option = cursor.u64()};
+  cursor.skip(sizeof(uint32_t));
+  payload.position = cursor.u32();
+  return payload;
 }
 
 bool has_payload_length(Bytes bytes) {
@@ -39,7 +42,8 @@ bool has_payload_length(Bytes bytes) {
 
 std::optional<ByteBuffer> payload_from_bytes(Bytes bytes) {
   if (const std::optional<Payload> payload = Payload::parse(bytes)) {
-    if (is_plausible(*payload) || has_psb(payload->unwrap())) return ByteBuffer(bytes.begin(), bytes.end());
+    // A short trace need not hold a PSB. Then only the header can vouch for it.
+    if (stated_payload_size(bytes) || has_psb(payload->unwrap())) return ByteBuffer(bytes.begin(), bytes.end());
   }
   if (!has_psb(bytes)) return std::nullopt;
   if (has_payload_length(bytes) && has_psb(bytes.subspan(kPayloadHeaderSize))) {
@@ -61,12 +65,9 @@ bool is_processor_trace(const EventType& type) {
 
 std::optional<Payload> Payload::parse(Bytes bytes) {
   if (!has_payload_length(bytes)) return std::nullopt;
-  ByteCursor cursor(bytes, "The ProcessorTrace event");
-  Payload payload{.trigger_raw_time = cursor.i64(), .pid = cursor.u32(), .tid = cursor.u32(), .option = cursor.u64()};
-  const uint32_t size = cursor.u32();
-  payload.position = cursor.u32();
-  payload.ring = cursor.take(size);
-  if (payload.position > size) return std::nullopt;
+  Payload payload = read_header(bytes);
+  payload.ring = bytes.subspan(kPayloadHeaderSize);
+  if (payload.position > payload.ring.size()) return std::nullopt;
   return payload;
 }
 
@@ -84,6 +85,16 @@ ByteBuffer Payload::unwrap() const {
   ByteBuffer trace(ring.size());
   std::ranges::rotate_copy(ring, ring.begin() + (wrapped() ? position : 0), trace.begin());
   return trace;
+}
+
+std::optional<uint64_t> stated_payload_size(Bytes bytes) {
+  if (bytes.size() < kPayloadHeaderSize) return std::nullopt;
+  const Payload header = read_header(bytes);
+  const auto size = load<uint32_t>(&bytes[kTraceSizeOffset]);
+  const bool has_option = header.option != 0 && header.option >> kReservedOptionShift == 0;
+  const bool fits_ring = size == header.ring_capacity() ? header.position <= size
+                                                        : size < header.ring_capacity() && header.position == size;
+  return has_option && size > 0 && fits_ring ? std::optional(kPayloadHeaderSize + uint64_t{size}) : std::nullopt;
 }
 
 std::optional<ByteBuffer> payload_from_file(Bytes file) {

@@ -35,6 +35,9 @@ struct Payload {
   ByteBuffer unwrap() const;
 };
 
+// The length of the whole payload, if `bytes` start with what looks like the header of one.
+std::optional<uint64_t> stated_payload_size(Bytes bytes);
+
 // The payload for a file that holds a bare trace or a whole payload, as bytes or as pasted hex. Nothing if the file
 // is not Intel PT. Throws Error if it is too large, or is hex with a mistake in it.
 std::optional<ByteBuffer> payload_from_file(Bytes file);

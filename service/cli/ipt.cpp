@@ -55,7 +55,7 @@ void print_doubts(const IptInput& input, const ipt::FlowSummary& flow) {
   if (flow.gap_count > kMaxPrintedGaps) {
     warn(fmt::format("There are {} gaps in all. See --view summary.", flow.gap_count));
   }
-  for (const std::string& warning : ipt::warnings_about(flow)) warn(warning);
+  for (const std::string& warning : ipt::warnings_about(input.trace, flow)) warn(warning);
 }
 
 void print_summary(const IptInput& input) {

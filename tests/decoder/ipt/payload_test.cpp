@@ -8,6 +8,7 @@
 
 #include "decoder/base/byte_writer.h"
 #include "decoder/base/text.h"
+#include "decoder/ipt/gap_report.h"
 #include "decoder/ipt/pasted_hex.h"
 #include "tests/support/errors.h"
 #include "tests/support/shared_data.h"
@@ -90,6 +91,15 @@ TEST_CASE("a header whose position is outside its trace is refused") {
   const ByteBuffer ring = sample_trace();
   const ByteBuffer file = Payload{.pid = 4, .tid = 8, .position = 99, .ring = ring}.serialize();
   CHECK(testing::contains(testing::error_from([&] { payload_from_file(file); }).detail(), "position"));
+}
+
+TEST_CASE("an event's data that was cut off is a bare trace with a warning") {
+  const ByteBuffer ring = sample_trace(4096);
+  ByteBuffer file = Payload{.pid = 4, .tid = 8, .option = kRingOf4Kb, .position = 100, .ring = ring}.serialize();
+  file.resize(1000);
+  CHECK(parsed(payload_of(file)).is_bare());
+  CHECK(testing::contains(warnings_about(file, {.skipped_bytes = 33}).at(0), "of 4128 bytes, but it has 1000"));
+  CHECK(warnings_about(ring, {.skipped_bytes = 33}).empty());
 }
 
 TEST_CASE("other files are not Intel PT") {

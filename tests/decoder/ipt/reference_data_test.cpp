@@ -17,4 +17,18 @@ TEST_CASE("a hardware trace decodes whole without its only PSB") {
   CHECK(decoded.summary.unsure);
 }
 
+TEST_CASE("the long made-up trace decodes without a gap") {
+  const auto trace = testing::shared_data("ipt/bench/bench.pt");
+  const auto image = testing::shared_data("ipt/bench/bench.exe");
+  if (!trace || !image) return;
+  AddressSpace code;
+  code.place("bench.exe", pe_image(*image), 0xFFFFF80566000000);
+  BlockCache cache(code);
+  PathSink no_path;
+  Progress progress;
+  const FlowSummary summary = decode_flow(*trace, cache, no_path, progress);
+  CHECK(summary.instructions == 20'001'154);
+  CHECK(summary.gaps.empty());
+}
+
 }  // namespace etwlens::ipt
