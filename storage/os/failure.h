@@ -11,6 +11,8 @@ namespace etwlens::os {
 
 // errno, or GetLastError().
 std::error_code last_error();
+// For such a number that a library kept.
+bool means_disk_full(int system_error);
 
 // `action` completes "Cannot ... PATH".
 Error file_error(std::error_code cause, std::string_view action, const std::string& path);

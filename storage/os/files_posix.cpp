@@ -48,6 +48,10 @@ std::error_code last_error() {
   return {errno == EDQUOT ? ENOSPC : errno, std::generic_category()};
 }
 
+bool means_disk_full(int system_error) {
+  return system_error == ENOSPC || system_error == EDQUOT || system_error == EFBIG;
+}
+
 Handle::Handle(std::string path, Mode mode)
     : path_(std::move(path)), native_(::open(path_.c_str(), open_flags(mode) | O_CLOEXEC, kPrivateFile)) {
   if (native_ == kClosed) throw file_error(last_error(), mode == Mode::kRead ? "open" : "create", path_);

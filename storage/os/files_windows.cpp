@@ -51,6 +51,11 @@ std::error_code last_error() {
   }
 }
 
+bool means_disk_full(int system_error) {
+  return system_error == ERROR_DISK_FULL || system_error == ERROR_HANDLE_DISK_FULL ||
+         system_error == ERROR_DISK_QUOTA_EXCEEDED;
+}
+
 Handle::Handle(std::string path, Mode mode) : path_(std::move(path)) {
   const std::wstring wide = to_wide(path_);
   native_ = reinterpret_cast<intptr_t>(open_file(wide, mode));

@@ -1,11 +1,10 @@
 #include "storage/sqlite/database.h"
 
-#include <cerrno>
-
 #include <sqlite3.h>
 
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
+#include "storage/os/failure.h"
 #include "storage/sqlite/memory_budget.h"
 
 namespace etwlens::sqlite {
@@ -13,16 +12,11 @@ namespace {
 
 constexpr int kBusyTimeoutMs = 10'000;
 
-// SQLite reports a quota, or no room for a new file, as a plain I/O failure.
+// SQLite reports a quota, a limit on file size, or no room for a new file as a plain I/O failure.
 bool ran_out_of_room(sqlite3* handle) {
-#ifdef _WIN32
-  constexpr int kHandleDiskFull = 39;
-  constexpr int kDiskFull = 112;
-  return sqlite3_system_errno(handle) == kHandleDiskFull || sqlite3_system_errno(handle) == kDiskFull;
-#else
-  const int cause = sqlite3_system_errno(handle);
-  return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-#endif
+  int on_file = 0;
+  sqlite3_file_control(handle, nullptr, SQLITE_FCNTL_LAST_ERRNO, &on_file);
+  return os::means_disk_full(on_file) || os::means_disk_full(sqlite3_system_errno(handle));
 }
 
 [[noreturn]] void fail(sqlite3* handle) {
