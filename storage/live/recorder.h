@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "decoder/events/event.h"
+#include "decoder/events/recording.h"
+#include "storage/trace/loss.h"
+
+namespace etwlens::storage {
+
+class Store;
+
+constexpr uint64_t kMinRecordingBytes = uint64_t{8} << 20;
+
+// They hold for all the traces of a session together. The oldest events of the largest source expire first.
+struct Retention {
+  uint64_t max_bytes = uint64_t{1} << 30;  // write-ahead logs included; at least kMinRecordingBytes
+  std::optional<Nanos> max_age;
+  uint64_t min_free_bytes = uint64_t{1} << 30;  // on the data folder's disk
+};
+
+struct RecorderOptions {
+  std::string session;  // a lasting id: the session's earlier traces share the limits
+  std::string name;
+  std::string kind;  // "live" or "replay"
+  bool made_up = false;
+  bool is_always_on = false;  // its trace answers to "live", and is never "latest"
+  Retention retention;
+};
+
+// Writes a trace that can be read while it grows, and keeps it within its limits. One thread uses it.
+class Recorder {
+ public:
+  // The trace is listed, as recording, when this returns.
+  Recorder(Store& store, const RecorderOptions& options, const RecordingInfo& recording);
+  // Commits, and leaves the trace complete.
+  ~Recorder();
+
+  const std::string& trace_id() const;
+
+  // In any order. Events that cannot be stored, as on a full disk, are counted as lost instead.
+  void add(const Event& event);
+  // What Event::clock `index` means for the events that follow. The next unused index adds a clock.
+  void set_clock(uint16_t index, const Clock& clock);
+
+  void note_loss(const Loss& loss);
+  // Says what time of day it was at `ts`. Call it each minute and on resume.
+  void anchor(Nanos ts, FileTime time);
+  // A fact about the machine that no event tells, such as import_optimization = "on".
+  void set_fact(const std::string& name, const std::string& value);
+  // Shown with the trace. A repeated text is kept once.
+  void warn(const std::string& text);
+
+  // Makes what was added readable and safe from a crash, and expires what is past the limits. Call it every second,
+  // events or not. `now` is for max_age.
+  void commit(FileTime now);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace etwlens::storage

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "decoder/base/time.h"
+
+namespace etwlens::storage {
+
+// The values are stored.
+enum class LossStage : uint8_t {
+  kKernel = 0,  // the logger dropped them, or a file's buffers were unreadable
+  kQueue = 1,   // they came faster than they could be stored
+  kStore = 2,   // writing failed
+};
+
+// Events that are missing from some time within `range`. A file does not say when, so its range is all of time.
+struct Loss {
+  LossStage stage = LossStage::kKernel;
+  TimeRange range;
+  uint64_t events = 0;
+  uint64_t buffers = 0;
+};
+
+}  // namespace etwlens::storage
