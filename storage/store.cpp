@@ -57,7 +57,7 @@ void Store::recover_traces() {
     if (!is_trace_id(entry.id)) continue;
     if (!entry.deleted) {
       traces_.push_back(open_trace(entry.id, entry.name));
-    } else if (os::try_remove(trace_path(entry.id))) {
+    } else if (remove_trace_file(trace_path(entry.id))) {
       catalog_.forget_trace(entry.id);
     }
   }
@@ -67,12 +67,12 @@ void Store::recover_traces() {
     const std::string id = file.substr(0, file.find('.'));
     if (!is_trace_id(id) || file != id + std::string(kTraceSuffix) || listed.contains(id)) continue;
     traces_.push_back(open_trace(id, id));
-    catalog_.add_trace(id, traces_.back()->info().name);
+    catalog_.add_trace(id, traces_.back()->name());
   }
 }
 
 // A file that cannot be opened costs only its own trace.
-std::shared_ptr<Trace> Store::open_trace(const std::string& id, const std::string& name) const {
+std::shared_ptr<Trace> Store::open_trace(const std::string& id, const std::string& name, TraceState state) const {
   const std::string path = trace_path(id);
   TraceInfo info;
   try {
@@ -81,11 +81,12 @@ std::shared_ptr<Trace> Store::open_trace(const std::string& id, const std::strin
                   "Put it back and restart etwlens, or delete the trace.");
     }
     info = open_and_upgrade(path);
+    info.state = state;
   } catch (const Error& error) {
     info = {.name = name, .state = TraceState::kUnreadable, .warnings = {error.detail(), error.remedy()}};
   }
   info.id = id;
-  info.bytes = os::file_size(path);
+  info.bytes = trace_file_bytes(path);
   return std::make_shared<Trace>(path, std::move(info));
 }
 
@@ -106,27 +107,46 @@ TraceInfo Store::trace(const std::string& id_or_name) const {
 }
 
 std::shared_ptr<Trace> Store::find(const std::string& id_or_name) const {
+  const std::lock_guard lock(mutex_);
   if (id_or_name == kLive) {
-    throw Error(ErrorCode::kNotFound, "Nothing is being recorded, so there is no live trace.",
+    for (auto trace = traces_.rbegin(); trace != traces_.rend(); ++trace) {
+      if ((*trace)->is_always_on() && (*trace)->state() == TraceState::kRecording) return *trace;
+    }
+    throw Error(ErrorCode::kNotFound, "The always-on session is not running, so there is no live trace.",
                 "GET /api/v1/status says why. GET /api/v1/traces lists the stored traces.");
   }
-  const std::lock_guard lock(mutex_);
   if (id_or_name == kLatest) {
-    if (!traces_.empty()) return traces_.back();
-    throw Error(ErrorCode::kNotFound, "There is no trace yet.", "Import one with: etwlens import FILE");
+    for (auto trace = traces_.rbegin(); trace != traces_.rend(); ++trace) {
+      if (!(*trace)->is_always_on()) return *trace;
+    }
+    throw Error(ErrorCode::kNotFound, "No trace has been imported or started by hand yet.", "Import one with: etwlens import FILE");
   }
   std::vector<NamedItem> items;
   items.reserve(traces_.size());
-  for (const auto& trace : traces_) items.push_back({trace->info().id, trace->info().name});
+  for (const auto& trace : traces_) items.push_back({trace->id(), trace->name()});
   return traces_[find_by_id_or_name(items, id_or_name, "trace")];
 }
 
 TraceReader Store::read(const std::string& id_or_name, Progress& progress) {
   const std::shared_ptr<Trace> trace = find(id_or_name);
-  const TraceInfo& info = trace->info();
-  if (info.state == TraceState::kUnreadable)
-    throw Error(ErrorCode::kConflict, info.warnings.at(0), info.warnings.at(1));
-  return {trace, progress, [&](sqlite::Database& file) { return indexes_.get(file, info, artifacts_.manifests()); }};
+  if (trace->state() == TraceState::kUnreadable) {
+    const std::vector<std::string> why = trace->info().warnings;
+    throw Error(ErrorCode::kConflict, why.at(0), why.at(1));
+  }
+  return {trace, progress, [&](sqlite::Database& file) { return indexes_.begin_read(file, trace->id(), artifacts_.manifests()); }};
+}
+
+void Store::wait_for_commit(const std::string& id_or_name, int64_t seen, std::chrono::milliseconds timeout) const {
+  find(id_or_name)->wait_for_commit(seen, timeout);
+}
+
+std::vector<std::shared_ptr<Trace>> Store::traces_of_session(const std::string& session) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Trace>> found;
+  for (const auto& trace : traces_) {
+    if (trace->info().session == session) found.push_back(trace);
+  }
+  return found;
 }
 
 TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recording,
@@ -140,26 +160,30 @@ TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recordi
       writer.finish(fill(writer));
     }
     os::rename_durably(unfinished, trace_path(id));
-    const std::shared_ptr<Trace> trace = open_trace(id, label.name);
+    const std::shared_ptr<Trace> trace = open_trace(id, label.name, label.session.empty() ? TraceState::kComplete : TraceState::kRecording);
     catalog_.add_trace(id, label.name);
     const std::lock_guard lock(mutex_);
     return traces_.emplace_back(trace)->info();
   } catch (...) {
-    os::try_remove(unfinished);
-    os::try_remove(trace_path(id));
+    remove_trace_file(unfinished);
+    remove_trace_file(trace_path(id));
     throw;
   }
 }
 
-void Store::delete_trace(const std::string& id_or_name) {
+void Store::delete_trace(const std::string& id_or_name, std::chrono::milliseconds patience) {
   const std::shared_ptr<Trace> trace = find(id_or_name);
-  const std::string& id = trace->info().id;
+  const std::string& id = trace->id();
+  if (trace->state() == TraceState::kRecording) {
+    throw Error(ErrorCode::kConflict, "The trace is still being recorded.",
+                "Stop its session first, with DELETE /api/v1/sessions/" + trace->info().session + ".");
+  }
   catalog_.mark_trace_deleted(id);
   {
     const std::lock_guard lock(mutex_);
     std::erase(traces_, trace);
   }
-  if (trace->cancel_readers_and_remove()) catalog_.forget_trace(id);
+  if (trace->cancel_readers_and_remove(patience)) catalog_.forget_trace(id);
   indexes_.forget(id);
 }
 

@@ -24,7 +24,7 @@ class TraceWriter;
 struct TraceLabel;
 
 // Everything that is kept in a data folder. Any thread may call. Wherever a trace is named, its id, its name if that
-// is unique, or "latest" will do.
+// is unique, "latest" or "live" will do.
 class Store {
  public:
   // Creates the folder if need be, locks it, and clears away what a crash left unfinished.
@@ -42,14 +42,19 @@ class Store {
   // All or nothing: the trace appears, safe on disk, only if `fill` returns.
   TraceInfo add_trace(const TraceLabel& label, const RecordingInfo& recording,
                       const std::function<RecordingOutcome(TraceWriter&)>& fill);
-  // Cancels the trace's readers first.
-  void delete_trace(const std::string& id_or_name);
+  // Cancels the trace's readers first, and gives them `patience` to leave. Refuses a trace that is recording.
+  void delete_trace(const std::string& id_or_name, std::chrono::milliseconds patience = std::chrono::seconds(5));
+
+  // Returns when the trace's revision is past `seen`, it is not recording, or the time is up.
+  void wait_for_commit(const std::string& id_or_name, int64_t seen, std::chrono::milliseconds timeout) const;
+  // For a Recorder: those that are readable, oldest first.
+  std::vector<std::shared_ptr<Trace>> traces_of_session(const std::string& session) const;
 
   ArtifactStore& artifacts() { return artifacts_; }
 
  private:
   std::string trace_path(const std::string& id) const;
-  std::shared_ptr<Trace> open_trace(const std::string& id, const std::string& name) const;
+  std::shared_ptr<Trace> open_trace(const std::string& id, const std::string& name, TraceState state = TraceState::kComplete) const;
   void recover_traces();
   std::shared_ptr<Trace> find(const std::string& id_or_name) const;
 

@@ -70,7 +70,7 @@ Json event_json(const storage::StoredEvent& event, const storage::TraceInfo& tra
   object.reserve(18);  // a growing ordered_json copies its members
   object.emplace("id", event.id());
   object.emplace("ts", event.ts());
-  object.emplace("time", trace.start.plus(event.ts()).to_string());
+  object.emplace("time", trace.time_at(event.ts()).to_string());
   object.emplace("cpu", event.cpu());
   object.emplace("pid", id_or_null(event.pid()));
   object.emplace("process_id", process_id_or_null(process));

@@ -12,7 +12,7 @@ namespace etwlens::api {
 std::optional<Nanos> requested_time(const Request& request, std::string_view name, const storage::TraceInfo& trace) {
   const std::optional<std::string> text = request.find<std::string>(name);
   if (!text) return std::nullopt;
-  if (const std::optional<FileTime> time = FileTime::parse(*text)) return time->since(trace.start);
+  if (const std::optional<FileTime> time = FileTime::parse(*text)) return trace.ts_at(*time);
   return parse_span(*text).value() + (text->starts_with('-') ? trace.span().to : 0);
 }
 
@@ -27,8 +27,8 @@ TimeRange requested_range(const Request& request, const storage::TraceInfo& trac
   range.to = requested_time(request, "to", trace).value_or(range.to);
   if (range.from > range.to) {
     throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("`from` ({}) is later than `to` ({}).", trace.start.plus(range.from).to_string(),
-                            trace.start.plus(range.to).to_string()),
+                fmt::format("`from` ({}) is later than `to` ({}).", trace.time_at(range.from).to_string(),
+                            trace.time_at(range.to).to_string()),
                 "Swap them. A span with a minus sign counts back from the trace's end.");
   }
   return range.within(trace.span());
@@ -106,7 +106,7 @@ Field coverage_field() {
 }
 
 Json coverage_json(const storage::TraceInfo& trace, TimeRange range) {
-  return {{"from", range.from}, {"to", range.to}, {"lost", loss_json(trace)}, {"expired", false}};
+  return {{"from", range.from}, {"to", range.to}, {"lost", loss_json(trace, range)}, {"expired", trace.has_expired(range)}};
 }
 
 }  // namespace etwlens::api

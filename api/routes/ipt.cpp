@@ -31,7 +31,7 @@ Schema ipt_event_schema() {
 Json ipt_event_json(const storage::IptEvent& event, const storage::TraceInfo& trace) {
   return {{"id", event.id},
           {"ts", event.ts},
-          {"time", trace.start.plus(event.ts).to_string()},
+          {"time", trace.time_at(event.ts).to_string()},
           {"cpu", event.cpu},
           {"pid", id_or_null(event.pid)},
           {"process_id", process_id_or_null(event.process)},

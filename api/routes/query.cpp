@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/filters.h"
 #include "api/routes/resources.h"
-#include "api/routes/values.h"
 #include "decoder/base/text.h"
 #include "storage/queries/sql.h"
 #include "storage/store.h"
@@ -39,7 +39,7 @@ Json run_query(storage::Store& store, const Request& request) {
   const storage::SqlLimits limits{.time = requested_timeout(request)};
   storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const storage::SqlResult result = storage::run_sql(reader, request.get<std::string>("sql"), limits);
-  Json reply = {{"columns", result.columns}, {"rows", Json::array()}, {"lost", loss_json(reader.info())}};
+  Json reply = {{"columns", result.columns}, {"rows", Json::array()}, {"coverage", coverage_json(reader.info(), reader.info().span())}};
   Json& rows = reply["rows"];
   for (const std::vector<storage::Cell>& cells : result.rows) {
     Json& row = rows.emplace_back(Json::array());
@@ -64,7 +64,7 @@ void add_query_routes(RouteTable& routes, storage::Store& store) {
        .body = Body::json_or_text("sql"),
        .reply = schema::object({{"columns", schema::array(schema::text()), "The columns' names."},
                                 {"rows", schema::array(schema::array(schema::any())), "Blobs come as hex."},
-                                {"lost", loss_schema(), "What the trace lacks."}}),
+                                coverage_field()}),
        .errors = {ErrorCode::kUnreadable, ErrorCode::kDeadline},
        .handler = [&store](const Request& request) { return run_query(store, request); }});
 }

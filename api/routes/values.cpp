@@ -1,5 +1,8 @@
 #include "api/routes/values.h"
 
+#include <algorithm>
+#include <array>
+
 #include <nlohmann/json.hpp>
 
 #include "decoder/base/text.h"
@@ -60,15 +63,32 @@ Schema frame_schema() {
                                 }));
 }
 
-Json loss_json(const storage::TraceInfo& trace) {
-  return {{"events", trace.events_lost}, {"buffers", trace.buffers_lost}};
+Json loss_json(const storage::TraceInfo& trace, TimeRange range) {
+  std::array<uint64_t, 3> by_stage{};
+  uint64_t buffers = 0;
+  const std::vector<storage::Loss> losses = trace.losses_in(range);
+  for (const storage::Loss& loss : losses) {
+    by_stage.at(static_cast<size_t>(loss.stage)) += loss.events;
+    buffers += loss.buffers;
+  }
+  const auto is_outage = [](const storage::Loss& loss) { return loss.events == 0 && loss.buffers == 0; };
+  return {{"events", by_stage[0] + by_stage[1] + by_stage[2]},
+          {"buffers", buffers},
+          {"outages", std::ranges::count_if(losses, is_outage)},
+          {"kernel", by_stage[0]},
+          {"queue", by_stage[1]},
+          {"store", by_stage[2]}};
 }
 
 Schema loss_schema() {
   return schema::named("Loss", schema::object({
-                                   {"events", schema::integer(), "Events that the logger dropped."},
-                                   {"buffers", schema::integer(), "Buffers that it dropped, or that were unreadable."},
-                               }));
+      {"events", schema::integer(), "Events that were dropped: the sum of kernel, queue and store."},
+      {"buffers", schema::integer(), "Buffers that the logger dropped, or that were unreadable."},
+      {"outages", schema::integer(), "Times when an unknown number of events went unrecorded."},
+      {"kernel", schema::integer(), "Events that the logger dropped."},
+      {"queue", schema::integer(), "Events that came faster than they could be stored."},
+      {"store", schema::integer(), "Events that could not be written."},
+  }));
 }
 
 }  // namespace etwlens::api

@@ -26,7 +26,8 @@ Json frame_json(const storage::Frame& frame);
 Json frames_json(const std::vector<storage::Frame>& frames);
 Schema frame_schema();
 
-Json loss_json(const storage::TraceInfo& trace);
+// What may be missing from the range.
+Json loss_json(const storage::TraceInfo& trace, TimeRange range = {});
 Schema loss_schema();
 
 }  // namespace etwlens::api

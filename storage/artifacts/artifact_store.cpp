@@ -121,9 +121,9 @@ std::shared_ptr<const events::Manifest> ArtifactStore::manifest(const Artifact& 
   return parsed_manifest(artifact);
 }
 
-Manifests ArtifactStore::manifests() const {
+std::vector<std::shared_ptr<const events::Manifest>> ArtifactStore::manifests() const {
   const std::lock_guard lock(mutex_);
-  Manifests manifests;
+  std::vector<std::shared_ptr<const events::Manifest>> manifests;
   for (const Artifact& artifact : artifacts_) {
     if (artifact.kind == ArtifactKind::kManifest) manifests.push_back(parsed_manifest(artifact));
   }

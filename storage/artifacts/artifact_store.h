@@ -13,8 +13,6 @@ namespace etwlens::storage {
 
 constexpr uint64_t kMaxArtifactBytes = uint64_t{512} << 20;
 
-using Manifests = std::vector<std::shared_ptr<const events::Manifest>>;
-
 // Uploaded images, code and manifests, a file each. Any thread may call.
 class ArtifactStore {
  public:
@@ -34,7 +32,7 @@ class ArtifactStore {
 
   std::shared_ptr<const events::Manifest> manifest(const Artifact& artifact) const;
   // Oldest first.
-  Manifests manifests() const;
+  std::vector<std::shared_ptr<const events::Manifest>> manifests() const;
 
  private:
   std::shared_ptr<const events::Manifest> parsed_manifest(const Artifact& artifact) const;  // under the mutex

@@ -50,7 +50,7 @@ void ChunkSummary::decode_lists(Bytes blob) {
   }
 }
 
-ChunkHeaders::ChunkHeaders(Bytes blob, const ChunkSummary& summary, const Clock& clock) : rows(summary.count) {
+ChunkHeaders::ChunkHeaders(Bytes blob, const ChunkSummary& summary) : rows(summary.count) {
   const ByteBuffer plain = decompress(blob);
   ByteCursor cursor(plain, kStoredChunk);
   writers.resize(read_list_size(cursor));
@@ -58,7 +58,7 @@ ChunkHeaders::ChunkHeaders(Bytes blob, const ChunkSummary& summary, const Clock&
   int64_t raw_time = 0;
   for (Row& row : rows) {
     row.raw_time = raw_time = wrapping_sum(raw_time, cursor.varint());
-    row.ts = clock.to_nanos(raw_time);
+    row.ts = summary.clock.to_nanos(raw_time);
   }
   for (Row& row : rows) row.type = read_below<uint16_t>(cursor, summary.types.size());
   for (Row& row : rows) row.subject = read_below<uint16_t>(cursor, summary.subjects.size());
@@ -100,7 +100,6 @@ Event ChunkBody::event(const ChunkSummary& summary, const ChunkHeaders& headers,
   ByteCursor cursor(Bytes(bytes_).subspan(stored.offset), kStoredChunk);
   return {.type = type,
           .raw_time = header.raw_time,
-          .clock = summary.clock,
           .cpu = header.cpu,
           .pid = headers.writers[header.writer].pid,
           .tid = headers.writers[header.writer].tid,

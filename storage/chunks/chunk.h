@@ -5,6 +5,7 @@
 #include "decoder/base/time.h"
 #include "decoder/events/event.h"
 #include "decoder/events/subject.h"
+#include "storage/chunks/streams.h"
 #include "storage/ids.h"
 
 // A chunk is a few thousand events of one stream and one clock, sorted by time and stored as three blobs, so that a
@@ -30,12 +31,14 @@ struct Sighting {
 struct ChunkSummary {
   EventId first_id = 0;
   uint32_t count = 0;
-  uint16_t clock = 0;
+  Stream stream{};
+  Clock clock;
   Nanos first_ts = 0;
   Nanos last_ts = 0;
   std::vector<TypeCount> types;
   std::vector<Sighting> subjects;
 
+  EventId last_id() const { return first_id + count - 1; }
   void decode_lists(Bytes blob);
 };
 
@@ -50,7 +53,7 @@ struct ChunkHeaders {
     uint16_t cpu = 0;
   };
 
-  ChunkHeaders(Bytes blob, const ChunkSummary& summary, const Clock& clock);
+  ChunkHeaders(Bytes blob, const ChunkSummary& summary);
 
   std::vector<Subject> writers;
   std::vector<Row> rows;

@@ -7,8 +7,9 @@
 namespace etwlens::storage {
 namespace {
 
-constexpr size_t kMaxRecentBytes = size_t{32} << 20;
+constexpr size_t kMaxRecentBytes = size_t{16} << 20;
 constexpr size_t kBytesPerRecentPart = 96;  // a map node and its allocations
+constexpr size_t kBytesPerStoredPart = 28;  // its row and its index entry
 
 }  // namespace
 
@@ -16,7 +17,9 @@ StackRecorder::StackRecorder(sqlite::Database& database)
     : database_(database),
       insert_part_(database.prepare("INSERT INTO stack_parts(hash, frames) VALUES(?, ?)")),
       insert_key_(database.prepare("INSERT OR IGNORE INTO stack_keys VALUES(?, ?, ?)")),
-      insert_links_(database.prepare("INSERT INTO stack_links VALUES(?, ?, ?, ?)")) {}
+      insert_links_(database.prepare("INSERT INTO stack_links VALUES(?, ?, ?, ?)")) {
+  if (database.integer("SELECT EXISTS(SELECT 1 FROM stack_parts)") != 0) forget_recent_parts();
+}
 
 void StackRecorder::record(const Event& event, EventId id, const Clock& clock) {
   using Kind = events::StackRecord::Kind;
@@ -38,11 +41,13 @@ void StackRecorder::record(const Event& event, EventId id, const Clock& clock) {
                     .is_kernel = record->is_kernel});
 }
 
-void StackRecorder::seal(EventId chunk) {
-  if (links_.empty()) return;
+uint64_t StackRecorder::seal(EventId chunk) {
+  if (links_.empty()) return 0;
   std::ranges::stable_sort(links_, {}, &StackLink::event_ts);
-  insert_links_.run(chunk, links_.front().event_ts, links_.back().event_ts, encode_stack_links(links_));
+  const ByteBuffer encoded = encode_stack_links(links_);
+  insert_links_.run(chunk, links_.front().event_ts, links_.back().event_ts, encoded);
   links_.clear();
+  return encoded.size();
 }
 
 uint64_t StackRecorder::part_for(const events::StackRecord& record) {
@@ -54,6 +59,7 @@ uint64_t StackRecorder::part_for(const events::StackRecord& record) {
   const uint64_t hash = crc32_z(0, frames.data(), frames.size());
   if (const std::optional<uint64_t> part = find_forgotten_part(hash, frames)) return entry->second = *part;
   insert_part_.run(hash, frames);
+  part_bytes_ += frames.size() + kBytesPerStoredPart;
   return entry->second = static_cast<uint64_t>(database_.last_row_id());
 }
 

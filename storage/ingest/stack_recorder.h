@@ -16,13 +16,17 @@ class StackRecorder {
   explicit StackRecorder(sqlite::Database& database);
 
   void record(const Event& event, EventId id, const Clock& clock);
-  // Writes the links recorded since the last call.
-  void seal(EventId chunk);
+  // Writes the links recorded since the last call, and gives their size.
+  uint64_t seal(EventId chunk);
+
+  // The size of all the parts that it has stored.
+  uint64_t part_bytes() const { return part_bytes_; }
+  // For when parts were deleted from the file.
+  void forget_recent_parts();
 
  private:
   uint64_t part_for(const events::StackRecord& record);
   std::optional<uint64_t> find_forgotten_part(uint64_t hash, Bytes frames);
-  void forget_recent_parts();
 
   sqlite::Database& database_;
   sqlite::Statement insert_part_;
@@ -31,6 +35,7 @@ class StackRecorder {
   std::vector<StackLink> links_;
   std::unordered_map<std::string, uint64_t> recent_parts_;
   size_t recent_bytes_ = 0;
+  uint64_t part_bytes_ = 0;
   std::optional<sqlite::Statement> find_part_;  // set once the file has parts that recent_parts_ lacks
 };
 

@@ -5,7 +5,7 @@
 
 #include "decoder/events/subject.h"
 #include "storage/ids.h"
-#include "storage/ingest/streams.h"
+#include "storage/chunks/streams.h"
 #include "storage/trace/trace_file.h"
 
 namespace etwlens::storage {

@@ -7,23 +7,22 @@ namespace etwlens::storage {
 namespace {
 
 // Records are kept whole, so sealing every chunk again repairs all that an older etwlens read wrongly from them.
-void derive_again(sqlite::Database& database) {
+void derive_again(sqlite::Database& database, const TraceInfo& info) {
   sqlite::Transaction transaction(database);
-  reset_derived_tables(database);
+  reset_derived_tables(database, info.whole_from);
   const TypeTable types(database);
-  const std::vector<Clock> clocks = load_clocks(database);
   ChunkSealer sealer(database, types);
-  ChunkReader chunks(database, clocks);
+  ChunkReader chunks(database);
   ChunkBuilder pending;
-  for (const ChunkSummary& summary : load_chunk_summaries(database, types.size(), clocks.size())) {
-    const std::shared_ptr<const ChunkHeaders> headers = chunks.headers(summary);
-    const std::shared_ptr<const ChunkBody> body = chunks.body(summary);
-    for (size_t row = 0; row < summary.count; ++row) {
-      const TypeId type = summary.types[headers->rows[row].type].type;
-      const Event event = body->event(summary, *headers, row, types[type].stored.type);
+  for (const auto& summary : load_chunk_summaries(database, types.size())) {
+    const std::shared_ptr<const ChunkHeaders> headers = chunks.headers(*summary);
+    const std::shared_ptr<const ChunkBody> body = chunks.body(*summary);
+    for (size_t row = 0; row < summary->count; ++row) {
+      const TypeId type = summary->types[headers->rows[row].type].type;
+      const Event event = body->event(*summary, *headers, row, types[type].stored.type);
       pending.add(event, headers->rows[row].ts, type, types[type].subject.subject_of(event));
     }
-    sealer.seal(pending, summary.first_id, summary.clock, clocks[summary.clock]);
+    sealer.seal(pending, summary->first_id, summary->clock);
   }
   transaction.commit();
 }
@@ -35,7 +34,7 @@ TraceInfo open_and_upgrade(const std::string& path) {
   sqlite::Database database(path, sqlite::Database::Access::kReadWrite);
   kTraceFormat.migrate(database);
   TraceInfo info = load_trace_info(database);
-  if (!derived_tables_are_current(database)) derive_again(database);
+  if (!derived_tables_are_current(database)) derive_again(database, info);
   return info;
 }
 

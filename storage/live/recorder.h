@@ -1,25 +1,16 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "decoder/events/event.h"
 #include "decoder/events/recording.h"
+#include "storage/live/retention.h"
 #include "storage/trace/loss.h"
 
 namespace etwlens::storage {
 
 class Store;
-
-constexpr uint64_t kMinRecordingBytes = uint64_t{8} << 20;
-
-// They hold for all the traces of a session together. The oldest events of the largest source expire first.
-struct Retention {
-  uint64_t max_bytes = uint64_t{1} << 30;  // write-ahead logs included; at least kMinRecordingBytes
-  std::optional<Nanos> max_age;
-  uint64_t min_free_bytes = uint64_t{1} << 30;  // on the data folder's disk
-};
 
 struct RecorderOptions {
   std::string session;  // a lasting id: the session's earlier traces share the limits
@@ -33,7 +24,7 @@ struct RecorderOptions {
 // Writes a trace that can be read while it grows, and keeps it within its limits. One thread uses it.
 class Recorder {
  public:
-  // The trace is listed, as recording, when this returns.
+  // The trace is listed, as recording, when this returns. Destroy the session's earlier Recorder first.
   Recorder(Store& store, const RecorderOptions& options, const RecordingInfo& recording);
   // Commits, and leaves the trace complete.
   ~Recorder();
@@ -56,6 +47,9 @@ class Recorder {
   // Makes what was added readable and safe from a crash, and expires what is past the limits. Call it every second,
   // events or not. `now` is for max_age.
   void commit(FileTime now);
+
+  // Those that could not be stored.
+  uint64_t events_lost() const;
 
  private:
   class State;

@@ -13,7 +13,8 @@ namespace {
 template <typename IsWhole, typename Add>
 void count_matches(TraceReader& reader, const EventFilter& filter, const IsWhole& is_whole, const Add& add) {
   const EventMatcher matcher(reader.index(), filter);
-  for (const ChunkSummary& chunk : reader.index().chunks) {
+  for (const auto& summary : reader.index().chunks) {
+    const ChunkSummary& chunk = *summary;
     if (!matcher.may_match(chunk)) continue;
     if (matcher.is_decided_by_type(chunk) && is_whole(chunk)) {
       for (const auto& [type, count] : chunk.types) {

@@ -19,22 +19,25 @@ void require_whole(const SnapshotInfo& info, const std::string& flaw, Incomplete
 }  // namespace
 
 template <typename Value, typename Make>
-std::shared_ptr<const Value> HeapCatalog::remembered(Cache<Value>& cache, const std::string& key, const Make& make) {
+std::shared_ptr<const Value> HeapCatalog::remembered(Cache<Value>& cache, const std::string& key, const std::string& revision, const Make& make) {
   std::shared_ptr<Slot<Value>> slot;
   {
     const std::lock_guard lock(mutex_);
     slot = cache.get(key, [] { return std::make_shared<Slot<Value>>(); });
   }
   const std::lock_guard lock(slot->mutex);
-  if (!slot->value) slot->value = std::make_shared<const Value>(make());
+  if (!slot->value || slot->revision != revision) {
+    slot->value = std::make_shared<const Value>(make(slot->value.get()));
+    slot->revision = revision;
+  }
   return slot->value;
 }
 
 std::shared_ptr<const std::vector<SnapshotInfo>> HeapCatalog::list(const std::string& trace, Progress& progress) {
-  const std::string id = store_.trace(trace).id;
-  return remembered(listings_, id, [&] {
-    TraceReader reader = store_.read(id, progress);
-    return find_snapshots(reader);
+  TraceReader reader = store_.read(trace, progress);
+  const std::string revision = reader.index().stream_revision(Stream::kHeapSnapshots);
+  return remembered(listings_, reader.info().id, revision, [&](const std::vector<SnapshotInfo>* earlier) {
+    return earlier != nullptr ? find_snapshots(reader, *earlier) : find_snapshots(reader);
   });
 }
 
@@ -59,7 +62,9 @@ std::shared_ptr<const HeapDiff> HeapCatalog::diff(const std::string& base, const
     // One without totals is refused as it is loaded, for its own reason.
     if (info->totals) require_whole(*info, info->problem, incomplete);
   }
-  return remembered(diffs_, base + ',' + target, [&] {
+  // A snapshot that is still being recorded grows.
+  const std::string revision = fmt::format("{},{}", base_info.assembly.size, target_info.assembly.size);
+  return remembered(diffs_, base + ',' + target, revision, [&](const HeapDiff* /*earlier*/) {
     return diff_snapshots(load_without_blocks(base_info, progress), load_without_blocks(target_info, progress));
   });
 }

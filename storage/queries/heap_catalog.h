@@ -40,13 +40,15 @@ class HeapCatalog {
   template <typename Value>
   struct Slot {
     std::mutex mutex;
+    std::string revision;
     std::shared_ptr<const Value> value;
   };
   template <typename Value>
   using Cache = LruCache<std::string, Slot<Value>>;
 
+  // `make` is given the answer for an earlier revision, or null.
   template <typename Value, typename Make>
-  std::shared_ptr<const Value> remembered(Cache<Value>& cache, const std::string& key, const Make& make);
+  std::shared_ptr<const Value> remembered(Cache<Value>& cache, const std::string& key, const std::string& revision, const Make& make);
   LoadedSnapshot load_without_blocks(const SnapshotInfo& info, Progress& progress);
 
   Store& store_;

@@ -54,7 +54,7 @@ SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
   SnapshotInfo info{.id = fmt::format("{}{}{}", trace.id, kIdSeparator, assembly.first.id),
                     .trace = trace.id,
                     .made_up = trace.made_up,
-                    .time = trace.start.plus(assembly.first.ts),
+                    .time = trace.time_at(assembly.first.ts),
                     .assembly = std::move(assembly)};
   if (const Process* const process = reader.index().processes.find(ProcessId{info.assembly.first.process})) {
     info.process = process->id;
@@ -101,16 +101,21 @@ std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId p
 
 }  // namespace
 
-std::vector<SnapshotInfo> find_snapshots(TraceReader& reader) {
+std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known) {
   std::vector<heap::Assembly> assemblies = assemble(reader);
   if (assemblies.size() > kMaxSnapshots) {
     throw Error(ErrorCode::kTooLarge, fmt::format("The trace has more than {} heap snapshots.", kMaxSnapshots),
                 "Record a shorter trace, or take snapshots less often.");
   }
+  std::map<EventId, const SnapshotInfo*> known_by_event;
+  for (const SnapshotInfo& info : known) known_by_event[info.assembly.first.id] = &info;
   std::vector<SnapshotInfo> snapshots;
   for (heap::Assembly& assembly : assemblies) {
     reader.progress().report(snapshots.size(), assemblies.size());
-    snapshots.push_back(describe(reader, std::move(assembly)));
+    const auto same = known_by_event.find(assembly.first.id);
+    const bool is_known = same != known_by_event.end() && same->second->assembly.chunks == assembly.chunks &&
+                          same->second->assembly.flaw == assembly.flaw && !same->second->process_name.empty();
+    snapshots.push_back(is_known ? *same->second : describe(reader, std::move(assembly)));
   }
   return snapshots;
 }

@@ -35,8 +35,8 @@ struct SnapshotInfo {
   std::string problem;
 };
 
-// Oldest first. It reads every stream, so keep the answer.
-std::vector<SnapshotInfo> find_snapshots(TraceReader& reader);
+// Oldest first. It reads every stream but those that `known`, an earlier answer, describes.
+std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known = {});
 // The part of a snapshot's id that names its trace.
 std::string trace_of_snapshot(const std::string& id);
 

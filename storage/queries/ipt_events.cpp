@@ -24,7 +24,7 @@ int likelihood(const StoredEvent& candidate, const StoredEvent& event, uint32_t 
 }
 
 std::optional<IptTrigger> find_trigger(TraceReader& reader, const StoredEvent& event, const ipt::Payload& payload) {
-  const Nanos ts = trigger_time(reader, event.record(), payload);
+  const Nanos ts = trigger_time(event, payload);
   EventScan scan(reader, {.range = {ts, ts + 1}, .type = can_trigger});
   std::optional<IptTrigger> best;
   int best_likelihood = 0;
@@ -65,8 +65,8 @@ std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::o
   return events;
 }
 
-Nanos trigger_time(const TraceReader& reader, const Event& record, const ipt::Payload& payload) {
-  return reader.index().clocks.at(record.clock).to_nanos(payload.trigger_raw_time);
+Nanos trigger_time(const StoredEvent& event, const ipt::Payload& payload) {
+  return event.clock().to_nanos(payload.trigger_raw_time);
 }
 
 }  // namespace etwlens::storage

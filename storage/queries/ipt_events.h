@@ -32,6 +32,6 @@ std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::o
                                  size_t limit);
 
 // When the trigger happened, and so when the recorded path ends.
-Nanos trigger_time(const TraceReader& reader, const Event& record, const ipt::Payload& payload);
+Nanos trigger_time(const StoredEvent& event, const ipt::Payload& payload);
 
 }  // namespace etwlens::storage

@@ -85,7 +85,7 @@ IptInput ipt_input(TraceReader& reader, EventId id, const std::vector<GivenImage
   const ipt::Payload payload = payload_of(event);
   const ModuleTimeline& timeline = reader.index().modules;
   std::vector<ipt::Module> mapped;
-  for (const Module* module : timeline.mapped_at(event.process(), trigger_time(reader, event.record(), payload))) {
+  for (const Module* module : timeline.mapped_at(event.process(), trigger_time(event, payload))) {
     mapped.push_back({module->name, module->base, module->size, module->key});
   }
   IptInput input{payload.unwrap(), {mapped, std::move(find_image)}};

@@ -36,6 +36,8 @@ class ModuleTimeline {
   const std::vector<Module>& all() const { return modules_; }
   // What was at `address` for that process at that time. Without a process, only the kernel's modules count.
   const Module* at(const Process* process, uint64_t address, Nanos ts) const;
+  // The one that an image record with this base and time is about.
+  const Module* recorded_at(const Process* process, uint64_t base, Nanos ts) const;
   // All that it saw at that time, the kernel's too, by base.
   std::vector<const Module*> mapped_at(const Process* process, Nanos ts) const;
 

@@ -15,6 +15,7 @@ using events::ProcessRecord;
 using events::StateChange;
 
 constexpr int64_t kIdsPerGeneration = 10'000'000'000;
+constexpr int64_t kMaxGeneration = 500'000'000;  // only a damaged file says more
 // The kernel's own field for the name holds 15 bytes, and some records give no more than that.
 constexpr size_t kShortestCutName = 14;
 
@@ -27,7 +28,8 @@ bool names_agree(std::string_view left, std::string_view right) {
 // Turns the records of each pid, in order of time, into processes.
 class ProcessFolder {
  public:
-  explicit ProcessFolder(std::vector<Process>& processes) : processes_(processes) {}
+  ProcessFolder(sqlite::Database& database, std::vector<Process>& processes)
+      : select_expired_(database.prepare("SELECT count FROM expired_processes WHERE pid = ?")), processes_(processes) {}
 
   void add(const ProcessRecord& record, Nanos ts) {
     const bool is_first = processes_.empty() || processes_.back().pid != record.pid;
@@ -49,9 +51,12 @@ class ProcessFolder {
   }
 
   void begin(const ProcessRecord& record, Nanos ts, bool is_first) {
-    Process process{.id = ProcessId{record.pid + kIdsPerGeneration}, .pid = record.pid};
-    if (record.change == StateChange::kStart) process.owns.from = ts;
-    if (!is_first) {
+    Process process{.pid = record.pid};
+    if (is_first) {
+      const int64_t expired = select_expired_.with(record.pid).step() ? select_expired_.integer(0) : 0;
+      process.id = ProcessId{record.pid + (std::clamp<int64_t>(expired, 0, kMaxGeneration) + 1) * kIdsPerGeneration};
+      if (record.change == StateChange::kStart) process.owns.from = ts;
+    } else {
       Process& previous = processes_.back();
       process.id = ProcessId{static_cast<int64_t>(previous.id) + kIdsPerGeneration};
       process.owns.from = previous.owns.to = ts;
@@ -61,6 +66,7 @@ class ProcessFolder {
     key_ = 0;
   }
 
+  sqlite::Statement select_expired_;
   std::vector<Process>& processes_;
   Nanos first_record_ = 0;
   uint64_t key_ = 0;
@@ -73,7 +79,7 @@ std::pair<uint32_t, Nanos> place_of(const Process& process) {
 }  // namespace
 
 ProcessTimeline::ProcessTimeline(sqlite::Database& database, std::span<const Sighting> sightings) {
-  ProcessFolder folder(processes_);
+  ProcessFolder folder(database, processes_);
   for (auto row = database.prepare("SELECT * FROM process_records ORDER BY pid, ts, change, name"); row.step();) {
     folder.add({.change = row.integer<StateChange>(2),
                 .pid = row.integer<uint32_t>(0),
@@ -89,8 +95,8 @@ ProcessTimeline::ProcessTimeline(sqlite::Database& database, std::span<const Sig
   for (const auto& [subject, first_ts] : sightings) {
     if (subject.pid == kNoId || at(subject.pid, first_ts) != nullptr) continue;
     Process process{.id = ProcessId{subject.pid}, .pid = subject.pid, .name = subject.pid == 0 ? "Idle" : ""};
-    const Process* const successor = find(ProcessId{subject.pid + kIdsPerGeneration});
-    if (successor != nullptr) process.owns.to = successor->owns.from;
+    const auto successor = std::ranges::lower_bound(processes_, subject.pid, {}, &Process::pid);
+    if (successor != processes_.end() && successor->pid == subject.pid) process.owns.to = successor->owns.from;
     unrecorded.try_emplace(subject.pid, std::move(process));
   }
   for (auto& [pid, process] : unrecorded) processes_.push_back(std::move(process));

@@ -22,6 +22,8 @@ struct Process {
   std::optional<int64_t> exit_status;
   // The pid's events in this range are this process's. It runs past the exit, until the pid is used again.
   TimeRange owns;
+
+  bool has_records() const { return static_cast<int64_t>(id) != pid; }
 };
 
 class ProcessTimeline {

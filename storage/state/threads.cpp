@@ -49,4 +49,10 @@ const Thread* ThreadTimeline::at(uint32_t tid, Nanos ts) const {
   return after != threads_.end() && after->tid == tid ? &*after : nullptr;
 }
 
+uint32_t ThreadTimeline::pid_of(Subject subject, Nanos ts) const {
+  if (subject.pid != kNoId || subject.tid == kNoId) return subject.pid;
+  const Thread* const thread = at(subject.tid, ts);
+  return thread != nullptr ? thread->pid : kNoId;
+}
+
 }  // namespace etwlens::storage

@@ -31,6 +31,8 @@ class ThreadTimeline {
   std::span<const Thread> lifetimes_of(uint32_t tid) const;
   // The thread of the latest earlier record, even an End, else of the first later one.
   const Thread* at(uint32_t tid, Nanos ts) const;
+  // The pid that an event with this subject is about, or kNoId.
+  uint32_t pid_of(Subject subject, Nanos ts) const;
 
  private:
   std::vector<Thread> threads_;

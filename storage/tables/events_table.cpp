@@ -119,7 +119,7 @@ class EventCursor final : public TableCursor {
       case kOpcode: return integer_cell(event_->type().type.opcode);
       case kFields: return events::fields_to_json_text(decoded().fields, events::AddressStyle::kSortable);
       case kStackId: return integer_cell(event_->stack_id());
-      case kTime: return reader_.info().start.plus(event_->ts()).to_string();
+      case kTime: return reader_.info().time_at(event_->ts()).to_string();
       case kProviderName: return text_cell(event_->type().provider_name);
       case kLevel: return integer_cell(event_->type().type.level);
       case kMessage: return decoded().message ? text_cell(*decoded().message) : Cell{};

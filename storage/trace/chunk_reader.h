@@ -9,20 +9,21 @@
 
 namespace etwlens::storage {
 
-// In order of id. The counts are for checking what the summaries refer to.
-std::vector<ChunkSummary> load_chunk_summaries(sqlite::Database& database, size_t type_count, size_t clock_count);
+using ChunkSummaries = std::vector<std::shared_ptr<const ChunkSummary>>;
+
+// In order of id. Those among `known` are not read again. `type_count` is for checking what they refer to.
+ChunkSummaries load_chunk_summaries(sqlite::Database& database, size_t type_count, const ChunkSummaries& known = {});
 
 // Unpacks chunks on demand and keeps the latest, so that a join does not unpack one again for each row. No read stays
 // open between calls.
 class ChunkReader {
  public:
-  ChunkReader(sqlite::Database& database, const std::vector<Clock>& clocks);
+  explicit ChunkReader(sqlite::Database& database);
 
   std::shared_ptr<const ChunkHeaders> headers(const ChunkSummary& summary);
   std::shared_ptr<const ChunkBody> body(const ChunkSummary& summary);
 
  private:
-  const std::vector<Clock>& clocks_;
   sqlite::Statement select_headers_;
   sqlite::Statement select_body_;
   LruCache<EventId, const ChunkHeaders> headers_{64};  // about 100 KB each

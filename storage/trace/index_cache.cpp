@@ -2,13 +2,15 @@
 
 namespace etwlens::storage {
 
-std::shared_ptr<const TraceIndex> IndexCache::get(sqlite::Database& file, const TraceInfo& info,
-                                                  const Manifests& manifests) {
-  const std::shared_ptr<Slot> slot = slot_for(info.id);
+std::shared_ptr<const TraceIndex> IndexCache::begin_read(sqlite::Database& file, const std::string& trace_id,
+                                                         const Manifests& manifests) {
+  const std::shared_ptr<Slot> slot = slot_for(trace_id);
+  // Under the lock, so that no read sees an older revision than the cached one.
   const std::lock_guard lock(slot->loading);
-  if (!slot->index || slot->manifests != manifests) {
-    slot->index = std::make_shared<const TraceIndex>(file, info, manifests);
-    slot->manifests = manifests;
+  file.execute("BEGIN");
+  const int64_t revision = file.integer("SELECT revision FROM trace");
+  if (!slot->index || slot->index->info.revision != revision || slot->index->manifests != manifests) {
+    slot->index = std::make_shared<const TraceIndex>(file, manifests, slot->index.get());
   }
   return slot->index;
 }

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <string>
 
-#include "storage/artifacts/artifact_store.h"
 #include "storage/lru_cache.h"
 #include "storage/trace/trace_index.h"
 
@@ -13,14 +12,15 @@ namespace etwlens::storage {
 // The indexes of the traces that were read last. Any thread may call; loading one does not hold up the others.
 class IndexCache {
  public:
-  // An index is loaded again when the manifests have changed, since they name its events.
-  std::shared_ptr<const TraceIndex> get(sqlite::Database& file, const TraceInfo& info, const Manifests& manifests);
+  // Begins a read of `file` that lasts as long as that connection, and gives the index of what it sees. An index is
+  // loaded again when the trace has changed, or the manifests that name its events.
+  std::shared_ptr<const TraceIndex> begin_read(sqlite::Database& file, const std::string& trace_id,
+                                               const Manifests& manifests);
   void forget(const std::string& trace_id);
 
  private:
   struct Slot {
     std::mutex loading;
-    Manifests manifests;
     std::shared_ptr<const TraceIndex> index;
   };
 

@@ -14,6 +14,7 @@ enum class LossStage : uint8_t {
 };
 
 // Events that are missing from some time within `range`. A file does not say when, so its range is all of time.
+// With both counts zero, nothing was recorded in the range and nobody knows how much happened.
 struct Loss {
   LossStage stage = LossStage::kKernel;
   TimeRange range;

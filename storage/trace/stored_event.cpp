@@ -19,7 +19,7 @@ const TypeInfo& StoredEvent::type() const {
 }
 
 uint32_t StoredEvent::pid() const {
-  return reader_->index().pid_of(subject(), ts());
+  return reader_->index().threads.pid_of(subject(), ts());
 }
 
 const Process* StoredEvent::process() const {
@@ -36,7 +36,7 @@ events::DecodedEvent StoredEvent::decode() const {
   if (event.payload.size() > kMaxDecodedPayload) {
     return {.problem = "The payload is too large to show as fields. The event's /payload route gives its bytes."};
   }
-  return reader_->index().schemas.decode(event);
+  return reader_->index().schemas->decode(event);
 }
 
 std::optional<StackId> StoredEvent::stack_id() const {

@@ -19,6 +19,8 @@ class StoredEvent {
   EventId id() const { return chunk_->first_id + static_cast<EventId>(row_); }
   Nanos ts() const { return header().ts; }
   uint16_t cpu() const { return header().cpu; }
+  // What counts the record's raw time, and any time stamp in its payload. Event::clock is not kept.
+  const Clock& clock() const { return chunk_->clock; }
   TypeId type_id() const { return chunk_->types[header().type].type; }
   const TypeInfo& type() const;
 

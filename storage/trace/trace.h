@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -10,10 +12,10 @@
 
 namespace etwlens::storage {
 
-// A stored trace, and who is reading it.
+// A stored trace, and who is using it. Any thread may call.
 class Trace {
  public:
-  // Counts as a reader while it lives.
+  // Keeps the file from being removed while it lives. Throws kCancelled if the trace was deleted.
   class Visit {
    public:
     Visit(std::shared_ptr<Trace> trace, Progress& progress);
@@ -21,7 +23,7 @@ class Trace {
     Visit& operator=(const Visit&) = delete;
     ~Visit();
 
-    const Trace& trace() const { return *trace_; }
+    Trace& trace() const { return *trace_; }
     Progress& progress() const { return progress_; }
 
    private:
@@ -29,22 +31,37 @@ class Trace {
     Progress& progress_;
   };
 
-  Trace(std::string path, TraceInfo info) : path_(std::move(path)), info_(std::move(info)) {}
+  Trace(std::string path, TraceInfo info);
 
   const std::string& path() const { return path_; }
-  const TraceInfo& info() const { return info_; }
+  const std::string& id() const { return id_; }
+  const std::string& name() const { return name_; }
+  TraceInfo info() const;
+  TraceState state() const;
+  bool is_always_on() const { return is_always_on_; }
+  bool is_deleted() const;
 
-  // Cancels the readers, admits no more, and removes the file when the last has left. Returns whether that happened
-  // within a few seconds: a reader that is sending to a slow client may take longer.
-  bool cancel_readers_and_remove();
+  // After a commit.
+  void publish(TraceInfo info);
+  // Returns when the revision is past `seen`, the trace is no longer recording, or the time is up.
+  void wait_for_commit(int64_t seen, std::chrono::milliseconds timeout) const;
+
+  // `reason` is a string literal.
+  void cancel_readers(const char* reason);
+  // Cancels the readers and admits no more. The file is removed when the last has left, which this waits for up to
+  // `patience`. Returns whether the file is gone.
+  bool cancel_readers_and_remove(std::chrono::milliseconds patience);
 
  private:
-  void remove_file_if_unused();
+  void remove_file_if_unused() const;
 
-  std::string path_;
+  const std::string path_;
+  const std::string id_;
+  const std::string name_;
+  const bool is_always_on_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
   TraceInfo info_;
-  std::mutex mutex_;
-  std::condition_variable reader_left_;
   std::vector<Progress*> readers_;
   bool deleted_ = false;
 };

@@ -1,38 +1,72 @@
 #include "storage/trace/trace_file.h"
 
+#include <algorithm>
 #include <array>
 
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
 #include "storage/chunks/compression.h"
+#include "storage/os/folder.h"
 
 namespace etwlens::storage {
 namespace {
 
 constexpr std::array<std::string_view, 1> kSteps = {R"sql(
-CREATE TABLE trace(name TEXT, kind TEXT, made_up INTEGER, start INTEGER, first_ts INTEGER, last_ts INTEGER,
-  events INTEGER, events_lost INTEGER, buffers_lost INTEGER, os_build INTEGER, cpus INTEGER, pointer_size INTEGER);
+CREATE TABLE trace(name TEXT, kind TEXT, session TEXT, made_up INTEGER, always_on INTEGER, revision INTEGER,
+  start INTEGER, first_ts INTEGER, last_ts INTEGER, events INTEGER, last_event_id INTEGER, os_build INTEGER,
+  cpus INTEGER, pointer_size INTEGER, whole_from INTEGER, losses BLOB, anchors BLOB);
 CREATE TABLE warnings(id INTEGER PRIMARY KEY, text TEXT);
-CREATE TABLE clocks(id INTEGER PRIMARY KEY, frequency INTEGER, origin_raw INTEGER, origin INTEGER);
+CREATE TABLE facts(name TEXT, value TEXT);
 CREATE TABLE types(id INTEGER PRIMARY KEY, header BLOB, naming BLOB);
-CREATE TABLE chunks(first_id INTEGER PRIMARY KEY, stream INTEGER, clock INTEGER, count INTEGER, first_ts INTEGER,
-  last_ts INTEGER, summary BLOB);
+CREATE TABLE chunks(first_id INTEGER PRIMARY KEY, stream INTEGER, count INTEGER, bytes INTEGER, first_ts INTEGER,
+  last_ts INTEGER, frequency INTEGER, origin_raw INTEGER, origin INTEGER, summary BLOB);
 CREATE TABLE chunk_data(first_id INTEGER PRIMARY KEY, headers BLOB, body BLOB);
-CREATE TABLE derived(version INTEGER);
+CREATE TABLE expired_processes(pid INTEGER PRIMARY KEY, count INTEGER);
+
+CREATE TABLE derived(version INTEGER, prunings INTEGER);
+INSERT INTO derived VALUES(0, 0);
+CREATE TABLE process_records(pid INTEGER, ts INTEGER, change INTEGER, parent_pid INTEGER, key INTEGER,
+  exit_status INTEGER, name TEXT, command_line TEXT);
+CREATE TABLE thread_records(tid INTEGER, ts INTEGER, change INTEGER, pid INTEGER, name TEXT);
+CREATE TABLE image_records(pid INTEGER, ts INTEGER, change INTEGER, base INTEGER, size INTEGER, time_stamp INTEGER,
+  path TEXT, pdb TEXT, pdb_key TEXT);
+CREATE TABLE stack_parts(id INTEGER PRIMARY KEY, hash INTEGER, frames BLOB);
+CREATE TABLE stack_keys(key INTEGER, ts INTEGER, part INTEGER, PRIMARY KEY(key, ts, part)) WITHOUT ROWID;
+CREATE TABLE stack_links(chunk INTEGER PRIMARY KEY, first_ts INTEGER, last_ts INTEGER, links BLOB);
 )sql"};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kDerivedTables = {{
-    {"process_records",
-     "(pid INTEGER, ts INTEGER, change INTEGER, parent_pid INTEGER, key INTEGER, exit_status INTEGER, name TEXT,"
-     " command_line TEXT)"},
-    {"thread_records", "(tid INTEGER, ts INTEGER, change INTEGER, pid INTEGER, name TEXT)"},
-    {"image_records",
-     "(pid INTEGER, ts INTEGER, change INTEGER, base INTEGER, size INTEGER, time_stamp INTEGER, path TEXT, pdb TEXT,"
-     " pdb_key TEXT)"},
-    {"stack_parts", "(id INTEGER PRIMARY KEY, hash INTEGER, frames BLOB)"},
-    {"stack_keys", "(key INTEGER, ts INTEGER, part INTEGER, PRIMARY KEY(key, ts, part)) WITHOUT ROWID"},
-    {"stack_links", "(chunk INTEGER PRIMARY KEY, first_ts INTEGER, last_ts INTEGER, links BLOB)"},
-}};
+constexpr std::string_view kStoredList = "A stored list of the trace";
+
+ByteBuffer encode_losses(const std::vector<Loss>& losses) {
+  ByteWriter out;
+  for (const Loss& loss : losses) {
+    out.write(loss.stage).i64(loss.range.from).i64(loss.range.to).varint(loss.events).varint(loss.buffers);
+  }
+  return out.take();
+}
+
+std::vector<Loss> decode_losses(Bytes blob) {
+  std::vector<Loss> losses;
+  for (ByteCursor in(blob, kStoredList); !in.at_end();) {
+    losses.push_back({in.read<LossStage>(), {in.i64(), in.i64()}, in.varint(), in.varint()});
+    if (losses.back().stage > LossStage::kStore) throw_damaged_chunk();
+  }
+  return losses;
+}
+
+ByteBuffer encode_anchors(const std::vector<Anchor>& anchors) {
+  ByteWriter out;
+  for (const Anchor& anchor : anchors) out.i64(anchor.ts).i64(anchor.time.ticks);
+  return out.take();
+}
+
+std::vector<Anchor> decode_anchors(Bytes blob) {
+  std::vector<Anchor> anchors;
+  for (ByteCursor in(blob, kStoredList); !in.at_end();) {
+    anchors.push_back({std::clamp(in.i64(), -kMaxNanos, kMaxNanos), {in.i64()}});
+  }
+  return anchors;
+}
 
 // The one list of a stored type's members, in their stored order.
 template <typename Type, typename Visit>
@@ -46,13 +80,12 @@ void for_each_member(Type& type, const Visit& visit) {
 
 const sqlite::StoredFormat kTraceFormat{.name = "trace file", .application_id = 0x45544C54, .steps = kSteps};
 
-void reset_derived_tables(sqlite::Database& database) {
-  for (const auto& [name, columns] : kDerivedTables) {
-    database.execute("DROP TABLE IF EXISTS " + std::string(name));
-    database.execute("CREATE TABLE " + std::string(name) + std::string(columns));
+void reset_derived_tables(sqlite::Database& database, std::optional<Nanos> whole_from) {
+  for (const std::string table : {"process_records", "thread_records", "image_records"}) {
+    database.prepare("DELETE FROM " + table + " WHERE ts >= ?").run(whole_from.value_or(-kMaxNanos));
   }
-  database.execute("DELETE FROM derived");
-  database.prepare("INSERT INTO derived VALUES(?)").run(kDerivedVersion);
+  database.execute("DELETE FROM stack_parts; DELETE FROM stack_keys; DELETE FROM stack_links");
+  database.prepare("UPDATE derived SET version = ?").run(kDerivedVersion);
 }
 
 bool derived_tables_are_current(sqlite::Database& database) {
@@ -60,12 +93,17 @@ bool derived_tables_are_current(sqlite::Database& database) {
 }
 
 void save_trace_info(sqlite::Database& database, const TraceInfo& info) {
-  database.execute("DELETE FROM trace; DELETE FROM warnings");
-  database.prepare("INSERT INTO trace VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .run(info.name, info.kind, info.made_up, info.start.ticks, info.first_ts, info.last_ts, info.events,
-           info.events_lost, info.buffers_lost, info.os_build, info.cpus, info.pointer_size);
-  sqlite::Statement insert = database.prepare("INSERT INTO warnings(text) VALUES(?)");
-  for (const std::string& warning : info.warnings) insert.run(warning);
+  database.prepare("REPLACE INTO trace(rowid, name, kind, session, made_up, always_on, revision, start, first_ts, last_ts,"
+                   " events, last_event_id, os_build, cpus, pointer_size, whole_from, losses, anchors)"
+                   " VALUES(1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+      .run(info.name, info.kind, info.session, info.made_up, info.is_always_on, info.revision, info.start.ticks,
+           info.first_ts, info.last_ts, info.events, info.last_event_id, info.os_build, info.cpus, info.pointer_size,
+           info.whole_from, encode_losses(info.losses), encode_anchors(info.anchors));
+  database.execute("DELETE FROM warnings; DELETE FROM facts");
+  sqlite::Statement insert_warning = database.prepare("INSERT INTO warnings(text) VALUES(?)");
+  for (const std::string& warning : info.warnings) insert_warning.run(warning);
+  sqlite::Statement insert_fact = database.prepare("INSERT INTO facts VALUES(?, ?)");
+  for (const auto& [name, value] : info.facts) insert_fact.run(name, value);
 }
 
 TraceInfo load_trace_info(sqlite::Database& database) {
@@ -73,37 +111,35 @@ TraceInfo load_trace_info(sqlite::Database& database) {
   if (!row.step()) throw_damaged_chunk();
   TraceInfo info{.name = row.text(0),
                  .kind = row.text(1),
-                 .made_up = row.integer<bool>(2),
-                 .start = {row.integer(3)},
-                 .first_ts = row.integer(4),
-                 .last_ts = row.integer(5),
-                 .events = row.integer<uint64_t>(6),
-                 .events_lost = row.integer<uint64_t>(7),
-                 .buffers_lost = row.integer<uint64_t>(8),
-                 .os_build = row.integer<uint32_t>(9),
-                 .cpus = row.integer<uint32_t>(10),
-                 .pointer_size = row.integer<uint32_t>(11)};
+                 .session = row.text(2),
+                 .made_up = row.integer<bool>(3),
+                 .is_always_on = row.integer<bool>(4),
+                 .revision = row.integer(5),
+                 .start = {row.integer(6)},
+                 .first_ts = row.integer(7),
+                 .last_ts = row.integer(8),
+                 .events = row.integer<uint64_t>(9),
+                 .last_event_id = row.integer(10),
+                 .os_build = row.integer<uint32_t>(11),
+                 .cpus = row.integer<uint32_t>(12),
+                 .pointer_size = row.integer<uint32_t>(13),
+                 .whole_from = row.optional_integer(14),
+                 .losses = decode_losses(row.blob(15)),
+                 .anchors = decode_anchors(row.blob(16))};
   if (info.first_ts < -kMaxNanos || info.first_ts > info.last_ts || info.last_ts > kMaxNanos) throw_damaged_chunk();
   for (auto warning = database.prepare("SELECT text FROM warnings ORDER BY id"); warning.step();) {
     info.warnings.push_back(warning.text(0));
   }
+  for (auto fact = database.prepare("SELECT * FROM facts"); fact.step();) info.facts[fact.text(0)] = fact.text(1);
   return info;
 }
 
-void save_clocks(sqlite::Database& database, const std::vector<Clock>& clocks) {
-  sqlite::Statement insert = database.prepare("INSERT OR REPLACE INTO clocks VALUES(?, ?, ?, ?)");
-  for (size_t id = 0; id < clocks.size(); ++id) {
-    insert.run(id, clocks[id].frequency, clocks[id].origin_raw, clocks[id].origin);
-  }
+uint64_t trace_file_bytes(const std::string& path) {
+  return os::file_size(path) + os::file_size(path + "-wal");
 }
 
-std::vector<Clock> load_clocks(sqlite::Database& database) {
-  std::vector<Clock> clocks;
-  for (auto row = database.prepare("SELECT frequency, origin_raw, origin FROM clocks ORDER BY id"); row.step();) {
-    const Clock& clock = clocks.emplace_back(Clock{row.integer(0), row.integer(1), row.integer(2)});
-    if (clock.frequency < 1 || clock.frequency > Clock::kMaxFrequency) throw_damaged_chunk();
-  }
-  return clocks;
+bool remove_trace_file(const std::string& path) {
+  return os::try_remove(path + "-wal") && os::try_remove(path + "-shm") && os::try_remove(path);
 }
 
 void append_type(sqlite::Database& database, size_t id, const StoredType& stored) {

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "decoder/base/time.h"
 #include "decoder/events/event.h"
 #include "storage/sqlite/stored_format.h"
 #include "storage/trace/trace_info.h"
@@ -15,16 +14,18 @@ extern const sqlite::StoredFormat kTraceFormat;
 // Raise this when a fix changes what ingest derives from records. Older files are then derived again on opening.
 constexpr int64_t kDerivedVersion = 1;
 
-// Empties the derived tables, in their current shape.
-void reset_derived_tables(sqlite::Database& database);
+// Empties the derived tables, but for the rows whose records have expired and so cannot give them again.
+void reset_derived_tables(sqlite::Database& database, std::optional<Nanos> whole_from);
 bool derived_tables_are_current(sqlite::Database& database);
 
 // Neither touches `id`, `state` or `bytes`, which are not in the file.
 void save_trace_info(sqlite::Database& database, const TraceInfo& info);
 TraceInfo load_trace_info(sqlite::Database& database);
 
-void save_clocks(sqlite::Database& database, const std::vector<Clock>& clocks);
-std::vector<Clock> load_clocks(sqlite::Database& database);
+// With its write-ahead log, if it has one.
+uint64_t trace_file_bytes(const std::string& path);
+// Returns whether all of it is gone.
+bool remove_trace_file(const std::string& path);
 
 struct StoredType {
   EventType type;

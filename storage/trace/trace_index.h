@@ -1,18 +1,17 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "decoder/events/schema_catalog.h"
-#include "storage/chunks/chunk.h"
-#include "storage/state/modules.h"
-#include "storage/state/processes.h"
-#include "storage/state/threads.h"
-#include "storage/trace/trace_info.h"
+#include "storage/state/timelines.h"
+#include "storage/trace/chunk_reader.h"
+#include "storage/trace/trace_file.h"
 
 namespace etwlens::storage {
+
+using Manifests = std::vector<std::shared_ptr<const events::Manifest>>;
 
 struct TypeInfo {
   EventType type;
@@ -29,27 +28,30 @@ struct StackLinkSpan {
   Nanos reach = 0;  // the highest last_ts of this span and those before it
 };
 
-// All of a trace that is held in memory: small, unchanging, and shared by its readers.
+// All of one revision of a trace that is held in memory: small, unchanging, and shared by its readers.
 struct TraceIndex {
-  TraceIndex(sqlite::Database& database, const TraceInfo& info,
-             std::span<const std::shared_ptr<const events::Manifest>> manifests);
+  // `earlier`, if given, is of an earlier revision, and lends what has not changed since.
+  TraceIndex(sqlite::Database& database, Manifests uploaded, const TraceIndex* earlier);
   TraceIndex(const TraceIndex&) = delete;
   TraceIndex& operator=(const TraceIndex&) = delete;
 
-  // The pid that an event with this subject is about, or kNoId.
-  uint32_t pid_of(Subject subject, Nanos ts) const;
   const Process* process_of(const Thread& thread) const { return processes.at(thread.pid, thread.first_seen); }
+  // Changes when a chunk of that stream is added or expires.
+  std::string stream_revision(Stream stream) const;
 
-  std::vector<Clock> clocks;
-  std::vector<TypeInfo> types;
-  std::vector<ChunkSummary> chunks;                 // by id
+  TraceInfo info;
+  Manifests manifests;
+  std::vector<StoredType> stored_types;
+  ChunkSummaries chunks;  // by id
+  StateTimelines state;
+  const ProcessTimeline& processes = state.processes();
+  const ThreadTimeline& threads = state.threads();
+  const ModuleTimeline& modules = state.modules();
   std::vector<const ChunkSummary*> earliest_first;  // by first_ts
   std::vector<const ChunkSummary*> latest_first;    // by last_ts, falling
   std::vector<StackLinkSpan> stack_links;           // by first_ts
-  ProcessTimeline processes;
-  ThreadTimeline threads;
-  ModuleTimeline modules;
-  events::SchemaCatalog schemas;
+  std::shared_ptr<const events::SchemaCatalog> schemas;
+  std::vector<TypeInfo> types;
 };
 
 }  // namespace etwlens::storage

@@ -1,6 +1,7 @@
 #include "storage/trace/trace_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -8,15 +9,23 @@ namespace etwlens::storage {
 
 TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, const IndexSource& index_source)
     : visit_(std::move(trace), progress),
+      info_(visit_.trace().info()),
       database_(visit_.trace().path(), sqlite::Database::Access::kReadOnly),
       index_(index_source(database_)),
-      chunks_(database_, index_->clocks),
-      stacks_(database_, *index_) {}
+      chunks_(database_),
+      stacks_(database_, *index_) {
+  if (info_.revision == index_->info.revision) return;
+  // A commit came in between. The file does not hold these three.
+  const TraceInfo published = std::exchange(info_, index_->info);
+  info_.id = published.id;
+  info_.state = published.state;
+  info_.bytes = published.bytes;
+}
 
 std::optional<StoredEvent> TraceReader::find_event(EventId id) {
-  const auto after = std::ranges::upper_bound(index_->chunks, id, {}, &ChunkSummary::first_id);
+  const auto after = std::ranges::upper_bound(index_->chunks, id, {}, [](const auto& chunk) { return chunk->first_id; });
   if (after == index_->chunks.begin()) return std::nullopt;
-  const ChunkSummary& chunk = *(after - 1);
+  const ChunkSummary& chunk = **(after - 1);
   const auto row = static_cast<size_t>(id - chunk.first_id);
   if (row >= chunk.count) return std::nullopt;
   return StoredEvent(*this, chunk, row);
@@ -24,6 +33,10 @@ std::optional<StoredEvent> TraceReader::find_event(EventId id) {
 
 StoredEvent TraceReader::event(EventId id) {
   if (std::optional<StoredEvent> found = find_event(id)) return std::move(*found);
+  if (id >= 1 && id <= info_.last_event_id) {
+    throw Error(ErrorCode::kNotFound, fmt::format("Event {} has expired.", id),
+                "To keep events for longer, raise the session's max_bytes or max_age.");
+  }
   throw Error(ErrorCode::kNotFound, fmt::format("The trace has no event {}.", id),
               "Use the id of an event that the trace lists.");
 }

@@ -12,14 +12,15 @@
 
 namespace etwlens::storage {
 
-// One request's way into a trace, for one thread. Deleting the trace cancels its Progress.
+// One request's way into a trace, for one thread. It sees one revision throughout, so do not keep it for long: a
+// recording that it holds up cancels its Progress, as deleting the trace does.
 class TraceReader {
  public:
   using IndexSource = std::function<std::shared_ptr<const TraceIndex>(sqlite::Database&)>;
 
   TraceReader(std::shared_ptr<Trace> trace, Progress& progress, const IndexSource& index_source);
 
-  const TraceInfo& info() const { return visit_.trace().info(); }
+  const TraceInfo& info() const { return info_; }
   const TraceIndex& index() const { return *index_; }
   Progress& progress() const { return visit_.progress(); }
 
@@ -34,6 +35,7 @@ class TraceReader {
 
  private:
   Trace::Visit visit_;  // first, so that the file is closed before a delete may remove it
+  TraceInfo info_;
   sqlite::Database database_;
   std::shared_ptr<const TraceIndex> index_;
   ChunkReader chunks_;

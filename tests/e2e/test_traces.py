@@ -7,6 +7,7 @@ import zipfile
 from etl import PROVIDER, made_up_file
 from harness import ServiceTest
 
+LOST = {"events": 3, "buffers": 0, "outages": 0, "kernel": 3, "queue": 0, "store": 0}
 MANIFEST = f"""<instrumentationManifest><instrumentation><events><provider name="Made-Up" guid="{{{PROVIDER}}}">
 <events><event value="1" symbol="Paid" template="t"/></events>
 <templates><template tid="t"><data name="Data" inType="win:Binary" length="48"/></template></templates>
@@ -35,7 +36,7 @@ class TraceTest(ServiceTest):
                 "2026-01-01T00:00:00.0000000Z",
                 5_000_000_000,
                 5001,
-                {"events": 3, "buffers": 0},
+                LOST,
                 {"os_build": 26100, "cpus": 1, "pointer_size": 8},
                 False,
             ],
@@ -70,7 +71,7 @@ class TraceTest(ServiceTest):
         for route in ("events", "event-types", "timeline"):
             self.assertEqual(
                 self.service.get(f"{self.trace}/{route}", **{"from": "1s", "to": "2s"})["coverage"],
-                {"from": 10**9, "to": 2 * 10**9, "lost": {"events": 3, "buffers": 0}, "expired": False},
+                {"from": 10**9, "to": 2 * 10**9, "lost": LOST, "expired": False},
             )
 
     def test_pages_cover_each_event_once_in_both_orders(self):

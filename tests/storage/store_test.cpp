@@ -164,7 +164,7 @@ TEST_CASE("derived tables of another version are rebuilt from the records") {
       "SELECT id, ts, process, stack_id, (SELECT group_concat(symbol) FROM stack_frames(e.id)) FROM events e";
   const std::string before = store.sql(query);
   store.close();
-  change(file_of(store, trace), "UPDATE derived SET version = 0; DELETE FROM process_records; DROP TABLE stack_links");
+  change(file_of(store, trace), "UPDATE derived SET version = 0; DELETE FROM process_records; DELETE FROM stack_links");
   store.reopen();
   const bool same = store.sql(query) == before;
   CHECK(same);

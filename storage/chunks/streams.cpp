@@ -1,5 +1,6 @@
-#include "storage/ingest/streams.h"
+#include "storage/chunks/streams.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -12,12 +13,15 @@ namespace {
 
 constexpr uint8_t kTimerSample = 46;
 constexpr uint8_t kCounterSample = 47;
+constexpr uint8_t kFileRundown = 36;
+constexpr Guid kProcessorPower = "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid;
+constexpr auto kProcessorPowerRundowns = std::to_array<uint16_t>({44, 56, 64, 65, 68, 82, 147, 158, 203});
 
 constexpr auto kByProvider = std::to_array<std::pair<Guid, Stream>>({
-    {providers::kEventTrace, Stream::kState},
-    {providers::kConfig, Stream::kState},
-    {providers::kSystemConfigEx, Stream::kState},
-    {providers::kWinSat, Stream::kState},
+    {providers::kEventTrace, Stream::kMachine},
+    {providers::kConfig, Stream::kMachine},
+    {providers::kSystemConfigEx, Stream::kMachine},
+    {providers::kWinSat, Stream::kMachine},
     {providers::kProcess, Stream::kState},
     {providers::kImage, Stream::kState},
     {providers::kImageId, Stream::kState},
@@ -26,6 +30,7 @@ constexpr auto kByProvider = std::to_array<std::pair<Guid, Stream>>({
     {providers::kPerfInfo, Stream::kScheduler},
     {providers::kAlpc, Stream::kScheduler},
     {providers::kPower, Stream::kPower},
+    {kProcessorPower, Stream::kPower},
     {providers::kTcpIp, Stream::kNetwork},
     {providers::kUdpIp, Stream::kNetwork},
     {providers::kDiskIo, Stream::kIo},
@@ -36,7 +41,7 @@ constexpr auto kByProvider = std::to_array<std::pair<Guid, Stream>>({
     {providers::kProcessorTrace, Stream::kProcessorTrace},
     {providers::kHeap, Stream::kHeap},
     {providers::kHeapRange, Stream::kHeap},
-    {providers::kHeapSnapshot, Stream::kHeap},
+    {providers::kHeapSnapshot, Stream::kHeapSnapshots},
 });
 
 }  // namespace
@@ -46,6 +51,10 @@ Stream stream_of(const EventType& type) {
   if (events::SchemaCatalog::carries_schema(type)) return Stream::kSchemas;
   if (type.provider == providers::kPerfInfo && (type.opcode == kTimerSample || type.opcode == kCounterSample)) {
     return Stream::kSamples;
+  }
+  if ((type.provider == providers::kFileIo && type.opcode == kFileRundown) ||
+      (type.provider == kProcessorPower && std::ranges::count(kProcessorPowerRundowns, type.id) != 0)) {
+    return Stream::kMachine;
   }
   for (const auto& [provider, stream] : kByProvider) {
     if (provider == type.provider) return stream;
