@@ -126,8 +126,10 @@ class DumpReader {
     if (!row) return "a line that is no row of the dump";
     const uint64_t position = row->position(layout_.radix) - origin_;
     if (std::exchange(repeating_, false)) repeat_last_row(position);
-    // A closing offset cuts off the zero with which hexdump fills its last word.
-    if (row->data.empty() && position + 1 == bytes_.size()) bytes_.pop_back();
+    // A closing offset cuts off the zeros with which hexdump and od fill their last word.
+    if (row->data.empty() && bytes_.size() - position < sizeof(uint64_t)) {
+      while (bytes_.size() > position && bytes_.back() == 0) bytes_.pop_back();
+    }
     if (position != bytes_.size()) return "missing or damaged bytes before the row";
     const ByteBuffer more = row->bytes(layout_.row_bytes);
     bytes_.insert(bytes_.end(), more.begin(), more.end());

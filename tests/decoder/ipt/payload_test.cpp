@@ -158,6 +158,7 @@ TEST_CASE("the offset and text columns of dump tools are left out") {
 TEST_CASE("hexdump's words are little-endian, and its star repeats a row") {
   CHECK(parse_pasted_hex("0000000 0201 0403\n0000004 0605 0807\n*\n000000c 0009\n000000d\n") ==
         ByteBuffer{1, 2, 3, 4, 5, 6, 7, 8, 5, 6, 7, 8, 9});
+  CHECK(parse_pasted_hex("0000000 04030201\n0000004 00000005\n0000005\n") == ByteBuffer{1, 2, 3, 4, 5});
 }
 
 TEST_CASE("a mistake in hex is named with its place") {
