@@ -32,15 +32,12 @@ std::string printable(std::string_view text) {
   while (!text.empty()) {
     const auto lead = static_cast<uint8_t>(text.front());
     std::string_view character = text.substr(0, std::max(1, std::countl_one(lead)));
-    if (lead >= ' ' && lead <= '~') {
-      shown += character;
-    } else if (!is_utf8(character)) {
+    if (is_utf8(character)) {
+      const char16_t unit = character.size() == 1 ? char16_t{lead} : utf8_to_utf16(character).front();
+      shown += is_control(unit) ? escape(unit) : std::string(character);
+    } else {
       character = text.substr(0, 1);
       shown += fmt::format("\\x{:02x}", lead);
-    } else if (const char16_t unit = utf8_to_utf16(character).front(); is_control(unit)) {
-      shown += escape(unit);
-    } else {
-      shown += character;
     }
     text.remove_prefix(character.size());
   }

@@ -89,7 +89,8 @@ void Jobs::expire() {
     const Entry& entry = entries_[index];
     if (!entry.ended) continue;
     bytes += entry.job.outcome->body.size();
-    const bool crowded_out = ++count > 1 && (count > retention_.count || bytes > retention_.bytes);
+    ++count;
+    const bool crowded_out = count > 1 && (count > retention_.count || bytes > retention_.bytes);
     if (crowded_out || Clock::now() - *entry.ended >= retention_.age) {
       entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(index));
     }

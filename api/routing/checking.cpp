@@ -107,7 +107,7 @@ bool is_whole_float(const Json& value) {
 
 Json to_scalar(const Schema& schema, const Json& value) {
   if (value.is_structured() || value.is_null()) return {};
-  const std::string spelled = is_whole_float(value) ? std::to_string(value.get<int64_t>()) : text_of(value);
+  std::string spelled = is_whole_float(value) ? std::to_string(value.get<int64_t>()) : text_of(value);
   const std::string_view text = trim(spelled);
   switch (schema.type) {
     case Type::kBoolean: return to_boolean(text);

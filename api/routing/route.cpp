@@ -34,10 +34,10 @@ size_t path_distance(const std::string& path, const std::vector<std::string>& se
   constexpr size_t kPlaceholderCost = 2;
   std::vector<std::string_view> pattern = without_prefix(split(path, '/'));
   size_t distance = 0;
-  for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
+  for (size_t index = segments.size(); index-- > 0;) {
     const std::string_view expected = pattern.empty() ? "" : pattern.back();
     if (!pattern.empty()) pattern.pop_back();
-    distance += placeholder_name(expected) ? kPlaceholderCost : 2 * edit_distance(*segment, expected);
+    distance += placeholder_name(expected) ? kPlaceholderCost : 2 * edit_distance(segments[index], expected);
   }
   return 2 * distance + pattern.size();
 }
