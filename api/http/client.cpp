@@ -18,7 +18,6 @@ namespace {
 
 using web::http::status_codes;
 
-constexpr size_t kPieceBytes = 64 * 1024;
 constexpr int kMaxRedirects = 10;
 // WinHTTP counts milliseconds in 31 bits.
 constexpr std::chrono::seconds kLongestTimeout = std::chrono::hours(24 * 24);
@@ -58,7 +57,6 @@ web::http::client::http_client client_for(const web::uri& uri, std::chrono::seco
   web::http::client::http_client_config config;
   config.set_proxy(proxy_for(uri));
   config.set_timeout(std::min(timeout, kLongestTimeout));
-  config.set_chunksize(kPieceBytes);
   // cpprestsdk's own redirects lose the sink, keep the first proxy, and hand credentials to any host.
   config.set_max_redirects(0);
   return {uri.authority(), config};
@@ -79,6 +77,8 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
       call_back([&] { sink_ = choose_sink(head); });
       sink_chosen_.set();
       response.content_ready().get();
+      // WinHTTP takes a connection that closes early for the end of the body.
+      if (received_ < promised_size(response)) throw web::http::http_exception("the body is short");
     } catch (const std::exception& error) {
       close();
       throw describe(error, answered);
@@ -101,6 +101,11 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
     return request;
   }
 
+  uint64_t promised_size(const web::http::http_response& response) const {
+    const bool has_body = request_.method != "HEAD" && response.status_code() != status_codes::NotModified;
+    return has_body ? response.headers().content_length() : 0;
+  }
+
   // Reading nothing makes cpprestsdk give the request up.
   pplx::task<size_t> upload(MutableBytes into) {
     size_t size = 0;
@@ -116,6 +121,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   pplx::task<size_t> download(Bytes piece) {
     return pplx::create_task(sink_chosen_).then([self = shared_from_this(), piece] {
       if (!self->call_back([&] { self->sink_(piece); })) throw web::http::http_exception("the sink failed");
+      self->received_ += piece.size();
       return piece.size();
     });
   }
@@ -165,6 +171,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   bool closed_ = false;
   std::exception_ptr callback_failure_;
   uint64_t sent_ = 0;
+  uint64_t received_ = 0;
   BodySink sink_;
 };
 

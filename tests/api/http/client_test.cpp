@@ -1,7 +1,8 @@
 #include "api/http/client.h"
 
+#include <cstdio>
 #include <cstdlib>
-#include <thread>
+#include <future>
 #include <vector>
 
 #include <doctest/doctest.h>
@@ -69,9 +70,15 @@ TEST_CASE("the client sees the refusal of a large upload") {
 }
 
 TEST_CASE("the client passes a reply on while it arrives, and notices if it is cut off") {
+#ifdef _WIN32
+  if (std::getenv("WINEPREFIX") != nullptr) {
+    std::puts("SKIPPED: Wine's WinHTTP holds chunks back, and does not miss the last one");
+    return;
+  }
+#endif
   ManualServer server;
   Mailbox<std::string> pieces;
-  const std::jthread answering([&] {
+  auto answering = std::async(std::launch::async, [&] {
     const auto stream = server.requests.take()->reply_stream(200, {});
     stream->write("first");
     CHECK(pieces.take() == "first");
@@ -80,7 +87,14 @@ TEST_CASE("the client passes a reply on while it arrives, and notices if it is c
     send({.url = url_of(*server.server)},
          [&](const ResponseHead&) { return [&](Bytes piece) { pieces.put(std::string(as_text(piece))); }; });
   });
+  answering.get();
   CHECK(error.code() == ErrorCode::kUnreadable);
+}
+
+TEST_CASE("the client notices a reply that is shorter than it says") {
+  const Server server({}, [](const ExchangePtr& exchange) { exchange->reply_stream(200, {{"Content-Length", "9"}}); });
+  CHECK(error_from([&] { send({.url = url_of(server)}); }).code() == ErrorCode::kUnreadable);
+  CHECK(send({.method = "HEAD", .url = url_of(server)}).status == 200);
 }
 
 TEST_CASE("what the client's callbacks throw reaches the caller") {
@@ -126,7 +140,7 @@ TEST_CASE("the client uses the proxy, but never for loopback") {
   const Server server({}, echo);
   const ScopedVariable use("http_proxy", url_of(proxy));
   const ScopedVariable exceptions("no_proxy", "nothing.invalid");
-  CHECK(send({.url = "http://symbols.invalid/a"}).body == "via proxy: http://symbols.invalid/a");
+  CHECK(send({.url = "http://symbols.invalid:8080/a"}).body == "via proxy: http://symbols.invalid:8080/a");
   CHECK(send({.url = url_of(server)}).body == "GET / .");
 }
 
