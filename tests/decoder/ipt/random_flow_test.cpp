@@ -13,6 +13,7 @@ constexpr uint64_t kBase = RandomRun::kBase;
 // Whether the stretches between the gaps are stretches of `truth`, in its order.
 bool invents_nothing(const Decoded& decoded, const Path& truth) {
   std::vector<uint64_t> ends;
+  ends.reserve(decoded.summary.gaps.size() + 1);
   for (const Gap& gap : decoded.summary.gaps) ends.push_back(gap.instruction);
   ends.push_back(decoded.path.size());
   std::span<const uint64_t> rest = truth;
