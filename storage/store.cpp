@@ -119,7 +119,8 @@ std::shared_ptr<Trace> Store::find(const std::string& id_or_name) const {
     for (auto trace = traces_.rbegin(); trace != traces_.rend(); ++trace) {
       if (!(*trace)->is_always_on()) return *trace;
     }
-    throw Error(ErrorCode::kNotFound, "No trace has been imported or started by hand yet.", "Import one with: etwlens import FILE");
+    throw Error(ErrorCode::kNotFound, "No trace has been imported or started by hand yet.",
+                "Import one with: etwlens import FILE");
   }
   std::vector<NamedItem> items;
   items.reserve(traces_.size());
@@ -133,7 +134,8 @@ TraceReader Store::read(const std::string& id_or_name, Progress& progress) {
     const std::vector<std::string> why = trace->info().warnings;
     throw Error(ErrorCode::kConflict, why.at(0), why.at(1));
   }
-  return {trace, progress, [&](sqlite::Database& file) { return indexes_.begin_read(file, trace->id(), artifacts_.manifests()); }};
+  return {trace, progress,
+          [&](sqlite::Database& file) { return indexes_.begin_read(file, trace->id(), artifacts_.manifests()); }};
 }
 
 void Store::wait_for_commit(const std::string& id_or_name, int64_t seen, std::chrono::milliseconds timeout) const {
@@ -160,7 +162,8 @@ TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recordi
       writer.finish(fill(writer));
     }
     os::rename_durably(unfinished, trace_path(id));
-    const std::shared_ptr<Trace> trace = open_trace(id, label.name, label.session.empty() ? TraceState::kComplete : TraceState::kRecording);
+    const std::shared_ptr<Trace> trace =
+        open_trace(id, label.name, label.session.empty() ? TraceState::kComplete : TraceState::kRecording);
     catalog_.add_trace(id, label.name);
     const std::lock_guard lock(mutex_);
     return traces_.emplace_back(trace)->info();

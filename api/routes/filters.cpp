@@ -106,7 +106,8 @@ Field coverage_field() {
 }
 
 Json coverage_json(const storage::TraceInfo& trace, TimeRange range) {
-  return {{"from", range.from}, {"to", range.to}, {"lost", loss_json(trace, range)}, {"expired", trace.has_expired(range)}};
+  return {
+      {"from", range.from}, {"to", range.to}, {"lost", loss_json(trace, range)}, {"expired", trace.has_expired(range)}};
 }
 
 }  // namespace etwlens::api

@@ -39,7 +39,9 @@ Json run_query(storage::Store& store, const Request& request) {
   const storage::SqlLimits limits{.time = requested_timeout(request)};
   storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const storage::SqlResult result = storage::run_sql(reader, request.get<std::string>("sql"), limits);
-  Json reply = {{"columns", result.columns}, {"rows", Json::array()}, {"coverage", coverage_json(reader.info(), reader.info().span())}};
+  Json reply = {{"columns", result.columns},
+                {"rows", Json::array()},
+                {"coverage", coverage_json(reader.info(), reader.info().span())}};
   Json& rows = reply["rows"];
   for (const std::vector<storage::Cell>& cells : result.rows) {
     Json& row = rows.emplace_back(Json::array());

@@ -24,17 +24,17 @@ Schema trace_schema() {
                    {"id", schema::text(), "Its id."},
                    {"name", schema::text(), "Its name, which serves as an id while it is unique."},
                    {"kind", nullable_text(), "etl, heap_stream or intel_pt if imported; live or replay if recorded."},
-{"session", nullable_text(), "The session that recorded it."},
+                   {"session", nullable_text(), "The session that recorded it."},
                    {"state", schema::choice(state_names()), "If unreadable, the warnings say why."},
                    {"made_up", schema::boolean(), "Whether etwlens made its events up, as for the demo."},
                    {"start", nullable_text(), "The time of ts 0, in RFC 3339."},
                    {"duration_ns", schema::integer(), "The ts of its last event."},
                    {"events", schema::integer(), "Every record that is held, the file's header too."},
-{"whole_from_ts", nullable_integer(), "Once events have expired: none has from this ts on."},
+                   {"whole_from_ts", nullable_integer(), "Once events have expired: none has from this ts on."},
                    {"bytes", schema::integer(), "Its size on disk."},
                    {"lost", loss_schema(), "What the recording lacks."},
                    {"machine", schema::object(machine), "Where it was recorded."},
-{"facts", schema::map(schema::text()), "What else a live session found out about the machine."},
+                   {"facts", schema::map(schema::text()), "What else a live session found out about the machine."},
                    {"warnings", schema::array(schema::text()), "What was odd about the file or the recording."},
                }));
 }
@@ -47,18 +47,18 @@ Json trace_json(const storage::TraceInfo& trace) {
       {"name", trace.name},
       {"kind", text_or_null(trace.kind)},
       {"session", text_or_null(trace.session)},
-{"state", state_names().at(static_cast<size_t>(trace.state))},
+      {"state", state_names().at(static_cast<size_t>(trace.state))},
       {"made_up", trace.made_up},
       {"start", is_readable ? Json(trace.start.to_string()) : Json()},
       {"duration_ns", trace.last_ts},
       {"events", trace.events},
-{"whole_from_ts", integer_or_null(trace.whole_from)},
+      {"whole_from_ts", integer_or_null(trace.whole_from)},
       {"bytes", trace.bytes},
       {"lost", loss_json(trace)},
       {"machine",
        {{"os_build", known(trace.os_build)}, {"cpus", known(trace.cpus)}, {"pointer_size", known(trace.pointer_size)}}},
       {"facts", Json::object_t(trace.facts.begin(), trace.facts.end())},
-{"warnings", trace.warnings}};
+      {"warnings", trace.warnings}};
 }
 
 Json import_upload(storage::Store& store, const Request& request) {

@@ -81,14 +81,15 @@ Json loss_json(const storage::TraceInfo& trace, TimeRange range) {
 }
 
 Schema loss_schema() {
-  return schema::named("Loss", schema::object({
-      {"events", schema::integer(), "Events that were dropped: the sum of kernel, queue and store."},
-      {"buffers", schema::integer(), "Buffers that the logger dropped, or that were unreadable."},
-      {"outages", schema::integer(), "Times when an unknown number of events went unrecorded."},
-      {"kernel", schema::integer(), "Events that the logger dropped."},
-      {"queue", schema::integer(), "Events that came faster than they could be stored."},
-      {"store", schema::integer(), "Events that could not be written."},
-  }));
+  return schema::named(
+      "Loss", schema::object({
+                  {"events", schema::integer(), "Events that were dropped: the sum of kernel, queue and store."},
+                  {"buffers", schema::integer(), "Buffers that the logger dropped, or that were unreadable."},
+                  {"outages", schema::integer(), "Times when an unknown number of events went unrecorded."},
+                  {"kernel", schema::integer(), "Events that the logger dropped."},
+                  {"queue", schema::integer(), "Events that came faster than they could be stored."},
+                  {"store", schema::integer(), "Events that could not be written."},
+              }));
 }
 
 }  // namespace etwlens::api

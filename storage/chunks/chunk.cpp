@@ -93,7 +93,7 @@ ChunkBody::ChunkBody(Bytes blob, const ChunkSummary& summary, const ChunkHeaders
   }
 }
 
-Event ChunkBody::event(const ChunkSummary& summary, const ChunkHeaders& headers, size_t row,
+Event ChunkBody::event(const ChunkHeaders& headers, size_t row,
                        const EventType& type) const {
   const ChunkHeaders::Row& header = headers.rows[row];
   const Row& stored = rows_[row];

@@ -65,7 +65,7 @@ class ChunkBody {
   ChunkBody(Bytes blob, const ChunkSummary& summary, const ChunkHeaders& headers);
 
   // The record as it arrived. It borrows from this body.
-  Event event(const ChunkSummary& summary, const ChunkHeaders& headers, size_t row, const EventType& type) const;
+  Event event(const ChunkHeaders& headers, size_t row, const EventType& type) const;
 
  private:
   struct Row {

@@ -30,12 +30,13 @@ SealedChunk ChunkSealer::seal(ChunkBuilder& pending, EventId first_id, const Clo
   const uint64_t link_bytes = stacks_.seal(first_id);
 
   const EncodedChunk encoded = pending.encode();
-  const SealedChunk chunk{.first_id = first_id,
-                          .stream = types_[rows.front().type].stream,
-                          .count = static_cast<uint32_t>(rows.size()),
-                          .bytes = kRowOverhead + link_bytes + encoded.summary.size() + encoded.headers.size() + encoded.body.size(),
-                          .first_ts = rows.front().ts,
-                          .last_ts = rows.back().ts};
+  const SealedChunk chunk{
+      .first_id = first_id,
+      .stream = types_[rows.front().type].stream,
+      .count = static_cast<uint32_t>(rows.size()),
+      .bytes = kRowOverhead + link_bytes + encoded.summary.size() + encoded.headers.size() + encoded.body.size(),
+      .first_ts = rows.front().ts,
+      .last_ts = rows.back().ts};
   insert_summary_.run(first_id, chunk.stream, chunk.count, chunk.bytes, chunk.first_ts, chunk.last_ts, clock.frequency,
                       clock.origin_raw, clock.origin, encoded.summary);
   insert_data_.run(first_id, encoded.headers, encoded.body);

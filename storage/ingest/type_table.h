@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "decoder/events/subject.h"
-#include "storage/ids.h"
 #include "storage/chunks/streams.h"
+#include "storage/ids.h"
 #include "storage/trace/trace_file.h"
 
 namespace etwlens::storage {

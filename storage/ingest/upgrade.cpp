@@ -19,7 +19,7 @@ void derive_again(sqlite::Database& database, const TraceInfo& info) {
     const std::shared_ptr<const ChunkBody> body = chunks.body(*summary);
     for (size_t row = 0; row < summary->count; ++row) {
       const TypeId type = summary->types[headers->rows[row].type].type;
-      const Event event = body->event(*summary, *headers, row, types[type].stored.type);
+      const Event event = body->event(*headers, row, types[type].stored.type);
       pending.add(event, headers->rows[row].ts, type, types[type].subject.subject_of(event));
     }
     sealer.seal(pending, summary->first_id, summary->clock);

@@ -70,7 +70,8 @@ void Expiry::run(FileTime now) {
     part_bytes_at_pruning_ = current_stacks_.part_bytes();
   }
   for (auto& [number, account] : accounts_) {
-    if (number != current_number_ && (victims.contains(number) || account.has_free_pages)) expire_in_earlier(number, victims[number]);
+    if (number != current_number_ && (victims.contains(number) || account.has_free_pages))
+      expire_in_earlier(number, victims[number]);
   }
   delete_spent_traces(now, allowed);
   current_.shrink_to(less(allowed, used_bytes() - current.used_bytes));
@@ -107,10 +108,13 @@ Expiry::Victims Expiry::choose_victims(FileTime now, uint64_t allowed) {
     used = less(used, entry->chunk.bytes);
     return true;
   };
-  while (retention_.max_age && take(ledger_.take_older_than(now.plus(-*retention_.max_age)))) {}
-  while (take(ledger_.take_past_counts())) {}
+  while (retention_.max_age && take(ledger_.take_older_than(now.plus(-*retention_.max_age)))) {
+  }
+  while (take(ledger_.take_past_counts())) {
+  }
   const uint64_t goal = used > allowed ? allowed - allowed / kBatchShare : allowed;
-  while (used > goal && take(ledger_.take_for_space(allowed / kKeptShare))) {}
+  while (used > goal && take(ledger_.take_for_space(allowed / kKeptShare))) {
+  }
   return victims;
 }
 
@@ -120,7 +124,8 @@ void Expiry::expire(TraceEditor& editor, Account& account, const std::vector<Sea
     account.expired_bytes += chunk.bytes;
     if (chunk.stream == Stream::kState) account.orphaned_row_bytes += chunk.count * kRowBytesPerStateEvent;
   }
-  if (account.expired_bytes + account.orphaned_row_bytes > account.used_bytes / kPruningShare || account.orphaned_row_bytes > kMostBetweenPrunings) {
+  if (account.expired_bytes + account.orphaned_row_bytes > account.used_bytes / kPruningShare ||
+      account.orphaned_row_bytes > kMostBetweenPrunings) {
     prune_state(editor.database(), editor.info());
     if (&editor != &current_) prune_stacks(editor.database());
     account.expired_bytes = account.orphaned_row_bytes = 0;
@@ -152,7 +157,8 @@ void Expiry::delete_spent_traces(FileTime now, uint64_t allowed) {
       return retention_.max_age && info.time_at(info.last_ts) < now.plus(-*retention_.max_age);
     };
     const bool is_empty = !ledger_.holds_events_of(number);
-    if (account.is_spent || accounts_.size() > kMaxSessionTraces || (is_empty && (used_bytes() > allowed || is_too_old()))) {
+    if (account.is_spent || accounts_.size() > kMaxSessionTraces ||
+        (is_empty && (used_bytes() > allowed || is_too_old()))) {
       delete_earlier(number);
     }
   }

@@ -20,7 +20,9 @@ Nanos clamped(Nanos ts) {
 void merge_nearest(std::vector<Loss>& losses) {
   std::ranges::sort(losses, {}, [](const Loss& loss) { return std::pair(kind_of(loss), loss.range.from); });
   const auto gap_after = [&losses](size_t index) {
-    return kind_of(losses[index]) == kind_of(losses[index + 1]) ? clamped(losses[index + 1].range.from) - clamped(losses[index].range.to) : INT64_MAX;
+    return kind_of(losses[index]) == kind_of(losses[index + 1])
+               ? clamped(losses[index + 1].range.from) - clamped(losses[index].range.to)
+               : INT64_MAX;
   };
   size_t nearest = 0;
   for (size_t index = 1; index + 1 < losses.size(); ++index) {

@@ -7,7 +7,8 @@ namespace etwlens::storage {
 
 void prune_stacks(sqlite::Database& database) {
   std::vector<int64_t> parts;
-  for (auto row = database.prepare("SELECT id FROM stack_parts ORDER BY id"); row.step();) parts.push_back(row.integer(0));
+  for (auto row = database.prepare("SELECT id FROM stack_parts ORDER BY id"); row.step();)
+    parts.push_back(row.integer(0));
   if (parts.empty()) return;
   std::vector<bool> is_used(parts.size());
   const auto mark = [&](int64_t part) {

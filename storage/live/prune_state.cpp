@@ -35,7 +35,8 @@ class Occurrences {
 using OccurrencesByStream = std::array<Occurrences, kStreamCount>;
 
 bool occurs(const OccurrencesByStream& occurrences, uint32_t id, TimeRange range) {
-  return std::ranges::any_of(occurrences, [&](const Occurrences& stream) { return stream.within(id, range).has_value(); });
+  return std::ranges::any_of(occurrences,
+                             [&](const Occurrences& stream) { return stream.within(id, range).has_value(); });
 }
 
 class StatePruner {
@@ -65,10 +66,15 @@ class StatePruner {
     delete_rows("thread_records", "tid", [this](const sqlite::Statement& row) {
       return unneeded_.contains(state_.threads().at(row.integer<uint32_t>(1), row.integer(2)));
     });
-    delete_rows("process_records", "pid", [this](const sqlite::Statement& row) { return unneeded_.contains(process_of(row)); });
-    delete_rows("image_records", "pid", [this](const sqlite::Statement& row) {
-      return unneeded_.contains(state_.modules().recorded_at(process_of(row), row.integer<uint64_t>(3), row.integer(2)));
-    }, ", base");
+    delete_rows("process_records", "pid",
+                [this](const sqlite::Statement& row) { return unneeded_.contains(process_of(row)); });
+    delete_rows(
+        "image_records", "pid",
+        [this](const sqlite::Statement& row) {
+          return unneeded_.contains(
+              state_.modules().recorded_at(process_of(row), row.integer<uint64_t>(3), row.integer(2)));
+        },
+        ", base");
     database_.execute("UPDATE derived SET prunings = prunings + 1");
   }
 
@@ -94,14 +100,16 @@ class StatePruner {
         if (range) pids_[stream].add(thread.pid, *range);
         occurs_anywhere |= range.has_value();
       }
-      const bool has_ended = is_over(thread.end, owns.to) || is_over(state_.processes().at(thread.pid, thread.first_seen));
+      const bool has_ended =
+          is_over(thread.end, owns.to) || is_over(state_.processes().at(thread.pid, thread.first_seen));
       if (has_ended && !occurs_anywhere) unneeded_.insert(&thread);
     }
   }
 
   // A process_id counts the pid's earlier processes, so those go oldest first and leave their number behind.
   void find_unneeded_processes() {
-    sqlite::Statement count = database_.prepare("INSERT INTO expired_processes VALUES(?, 1) ON CONFLICT DO UPDATE SET count = count + 1");
+    sqlite::Statement count =
+        database_.prepare("INSERT INTO expired_processes VALUES(?, 1) ON CONFLICT DO UPDATE SET count = count + 1");
     uint32_t needed_pid = kNoId;
     for (const Process& process : state_.processes().all()) {
       if (!process.has_records() || process.pid == needed_pid) continue;
@@ -119,7 +127,8 @@ class StatePruner {
     for (size_t index = 0; index < modules.size(); ++index) {
       const Module& module = modules[index];
       // A heap block outlives the library that allocated it, so a module is of use until another takes its base.
-      const bool is_replaced = index + 1 < modules.size() && modules[index + 1].base == module.base && modules[index + 1].process == module.process;
+      const bool is_replaced = index + 1 < modules.size() && modules[index + 1].base == module.base &&
+                               modules[index + 1].process == module.process;
       const Nanos replaced_at = is_replaced ? modules[index + 1].mapped.from : kMaxNanos;
       if (is_unneeded(module, replaced_at)) unneeded_.insert(&module);
     }
@@ -134,7 +143,8 @@ class StatePruner {
 
   // The row has the rowid, the id column, ts, and any `more` columns.
   template <typename IsUnneeded>
-  void delete_rows(const std::string& table, const std::string& id_column, const IsUnneeded& is_unneeded, const std::string& more = "") {
+  void delete_rows(const std::string& table, const std::string& id_column, const IsUnneeded& is_unneeded,
+                   const std::string& more = "") {
     std::vector<int64_t> doomed;
     for (auto row = database_.prepare("SELECT rowid, " + id_column + ", ts" + more + " FROM " + table); row.step();) {
       if (is_unneeded(row)) doomed.push_back(row.integer(0));

@@ -12,12 +12,14 @@ namespace {
 
 // All that must be made afresh from the file after a failed write.
 struct OpenFile {
-  OpenFile(Store& store, const std::shared_ptr<Trace>& trace, const Retention& retention, const std::vector<Clock>& clocks)
+  OpenFile(Store& store, const std::shared_ptr<Trace>& trace, const Retention& retention,
+           const std::vector<Clock>& clocks)
       : editor(trace, Expiry::max_log_bytes(retention)),
-        ingest(editor.database(), editor.info(), clocks, [this](const SealedChunk& chunk) {
-          expiry.note(chunk);
-          chunk_bytes += chunk.bytes;
-        }),
+        ingest(editor.database(), editor.info(), clocks,
+               [this](const SealedChunk& chunk) {
+                 expiry.note(chunk);
+                 chunk_bytes += chunk.bytes;
+               }),
         expiry(store, retention, editor, ingest.stacks()) {}
 
   uint64_t written_bytes() { return chunk_bytes + ingest.stacks().part_bytes(); }
@@ -60,7 +62,8 @@ class Recorder::State {
     if (!file_) return;
     attempt([&] { file_->ingest.add(event); });
     // A flood is committed sooner, or a second of it could outgrow the log's limit.
-    if (file_ && file_->written_bytes() - file_->written_at_commit > Expiry::max_log_bytes(retention_) / 4) commit(now_);
+    if (file_ && file_->written_bytes() - file_->written_at_commit > Expiry::max_log_bytes(retention_) / 4)
+      commit(now_);
   }
 
   void set_clock(uint16_t index, const Clock& clock) {

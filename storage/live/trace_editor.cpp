@@ -23,14 +23,15 @@ TraceEditor::TraceEditor(std::shared_ptr<Trace> trace, uint64_t max_log_bytes)
       info_(visit_.trace().info()),
       page_size_(static_cast<uint64_t>(database_.integer("PRAGMA page_size"))) {
   // NORMAL loses no commit when the process dies; a power cut may cost those since the last checkpoint.
-  database_.execute(fmt::format(
-      "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = {}; "
-      "PRAGMA journal_size_limit = {}; BEGIN IMMEDIATE",
-      std::min(kLogBytesPerCheckpoint, max_log_bytes / 4) / page_size_, max_log_bytes / 2));
+  database_.execute(
+      fmt::format("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = {}; "
+                  "PRAGMA journal_size_limit = {}; BEGIN IMMEDIATE",
+                  std::min(kLogBytesPerCheckpoint, max_log_bytes / 4) / page_size_, max_log_bytes / 2));
 }
 
 uint64_t TraceEditor::used_bytes() {
-  return page_size_ * static_cast<uint64_t>(database_.integer("PRAGMA page_count") - database_.integer("PRAGMA freelist_count"));
+  return page_size_ *
+         static_cast<uint64_t>(database_.integer("PRAGMA page_count") - database_.integer("PRAGMA freelist_count"));
 }
 
 std::vector<SealedChunk> TraceEditor::chunks() {
@@ -43,8 +44,10 @@ std::vector<SealedChunk> TraceEditor::chunks() {
 }
 
 void TraceEditor::expire(const SealedChunk& chunk) {
-  database_.execute(fmt::format("DELETE FROM chunks WHERE first_id = {0}; DELETE FROM chunk_data WHERE first_id = {0};"
-                                "DELETE FROM stack_links WHERE chunk = {0}", chunk.first_id));
+  database_.execute(
+      fmt::format("DELETE FROM chunks WHERE first_id = {0}; DELETE FROM chunk_data WHERE first_id = {0};"
+                  "DELETE FROM stack_links WHERE chunk = {0}",
+                  chunk.first_id));
   info_.events -= chunk.count;
   info_.whole_from = std::max(info_.whole_from.value_or(-kMaxNanos), chunk.last_ts + 1);
 }
@@ -89,7 +92,8 @@ void TraceEditor::publish() {
 
 bool TraceEditor::try_to_empty_log(int patience_ms) {
   sqlite3_busy_timeout(database_.handle(), patience_ms);
-  return sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr) == SQLITE_OK;
+  return sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr) ==
+         SQLITE_OK;
 }
 
 uint64_t TraceEditor::log_bytes() const {

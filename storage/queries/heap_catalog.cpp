@@ -19,7 +19,8 @@ void require_whole(const SnapshotInfo& info, const std::string& flaw, Incomplete
 }  // namespace
 
 template <typename Value, typename Make>
-std::shared_ptr<const Value> HeapCatalog::remembered(Cache<Value>& cache, const std::string& key, const std::string& revision, const Make& make) {
+std::shared_ptr<const Value> HeapCatalog::remembered(Cache<Value>& cache, const std::string& key,
+                                                     const std::string& revision, const Make& make) {
   std::shared_ptr<Slot<Value>> slot;
   {
     const std::lock_guard lock(mutex_);

@@ -48,7 +48,8 @@ class HeapCatalog {
 
   // `make` is given the answer for an earlier revision, or null.
   template <typename Value, typename Make>
-  std::shared_ptr<const Value> remembered(Cache<Value>& cache, const std::string& key, const std::string& revision, const Make& make);
+  std::shared_ptr<const Value> remembered(Cache<Value>& cache, const std::string& key, const std::string& revision,
+                                          const Make& make);
   LoadedSnapshot load_without_blocks(const SnapshotInfo& info, Progress& progress);
 
   Store& store_;

@@ -163,8 +163,11 @@ const Module* ModuleTimeline::find(std::optional<ProcessId> space, uint64_t addr
 }
 
 const Module* ModuleTimeline::recorded_at(const Process* process, uint64_t base, Nanos ts) const {
-  const auto place_of = [](const Module& module) { return std::tuple(module.process, module.base, module.mapped.from); };
-  for (const auto& space : {process != nullptr ? std::optional(process->id) : std::nullopt, std::optional<ProcessId>()}) {
+  const auto place_of = [](const Module& module) {
+    return std::tuple(module.process, module.base, module.mapped.from);
+  };
+  for (const auto& space :
+       {process != nullptr ? std::optional(process->id) : std::nullopt, std::optional<ProcessId>()}) {
     const auto after = std::ranges::upper_bound(modules_, std::tuple(space, base, ts), {}, place_of);
     if (after != modules_.begin() && (after - 1)->process == space && (after - 1)->base == base) return &*(after - 1);
   }

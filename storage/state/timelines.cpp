@@ -4,12 +4,15 @@ namespace etwlens::storage {
 
 StateTimelines::StateTimelines(sqlite::Database& database, const ChunkSummaries& chunks, uint32_t pointer_size,
                                const StateTimelines* earlier)
-    : marks_{database.integer("SELECT prunings FROM derived"), database.integer("SELECT max(rowid) FROM process_records"),
-             database.integer("SELECT max(rowid) FROM thread_records"), database.integer("SELECT max(rowid) FROM image_records"),
-             chunks.empty() ? 0 : chunks.back()->first_id} {
+    : marks_{database.integer("SELECT prunings FROM derived"),
+             database.integer("SELECT max(rowid) FROM process_records"),
+             database.integer("SELECT max(rowid) FROM thread_records"),
+             database.integer("SELECT max(rowid) FROM image_records"), chunks.empty() ? 0 : chunks.back()->first_id} {
   if (earlier != nullptr && earlier->marks_.prunings != marks_.prunings) earlier = nullptr;
   note_sightings(chunks, earlier);
-  const auto unchanged = [&](int64_t Marks::*mark) { return earlier != nullptr && earlier->marks_.*mark == marks_.*mark; };
+  const auto unchanged = [&](int64_t Marks::*mark) {
+    return earlier != nullptr && earlier->marks_.*mark == marks_.*mark;
+  };
 
   if (unchanged(&Marks::thread_row) && unchanged(&Marks::process_row) && earlier->sightings_ == sightings_) {
     threads_ = earlier->threads_;
@@ -17,7 +20,8 @@ StateTimelines::StateTimelines(sqlite::Database& database, const ChunkSummaries&
   } else {
     std::vector<Sighting> sightings;
     sightings.reserve(sightings_->size());
-    for (const auto& [subject, first_ts] : *sightings_) sightings.push_back({std::bit_cast<Subject>(subject), first_ts});
+    for (const auto& [subject, first_ts] : *sightings_)
+      sightings.push_back({std::bit_cast<Subject>(subject), first_ts});
     threads_ = std::make_shared<const ThreadTimeline>(database, sightings);
     for (auto& [subject, first_ts] : sightings) subject.pid = threads_->pid_of(subject, first_ts);
     processes_ = std::make_shared<const ProcessTimeline>(database, sightings);
@@ -25,7 +29,8 @@ StateTimelines::StateTimelines(sqlite::Database& database, const ChunkSummaries&
 
   const bool same_modules = unchanged(&Marks::image_row) && unchanged(&Marks::process_row) &&
                             earlier->processes().all().size() == processes().all().size();
-  modules_ = same_modules ? earlier->modules_ : std::make_shared<const ModuleTimeline>(database, processes(), pointer_size);
+  modules_ =
+      same_modules ? earlier->modules_ : std::make_shared<const ModuleTimeline>(database, processes(), pointer_size);
 }
 
 // Keeps the earlier map itself unless a new chunk adds to it.

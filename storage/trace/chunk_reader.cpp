@@ -16,9 +16,10 @@ std::shared_ptr<const ChunkSummary> read_summary(const sqlite::Statement& row, s
                        .first_ts = row.integer(4),
                        .last_ts = row.integer(5)};
   summary.decode_lists(row.blob(9));
-  const bool is_sound = summary.first_id > 0 && summary.first_id < INT64_MAX / 2 && summary.clock.frequency >= 1 &&
-                        summary.clock.frequency <= Clock::kMaxFrequency &&
-                        std::ranges::all_of(summary.types, [type_count](TypeCount entry) { return entry.type < type_count; });
+  const bool is_sound =
+      summary.first_id > 0 && summary.first_id < INT64_MAX / 2 && summary.clock.frequency >= 1 &&
+      summary.clock.frequency <= Clock::kMaxFrequency &&
+      std::ranges::all_of(summary.types, [type_count](TypeCount entry) { return entry.type < type_count; });
   if (!is_sound) throw_damaged_chunk();
   return std::make_shared<const ChunkSummary>(std::move(summary));
 }

@@ -28,7 +28,7 @@ const Process* StoredEvent::process() const {
 
 Event StoredEvent::record() const {
   if (!body_) body_ = reader_->chunks().body(*chunk_);
-  return body_->event(*chunk_, *headers_, row_, type().type);
+  return body_->event(*headers_, row_, type().type);
 }
 
 events::DecodedEvent StoredEvent::decode() const {

@@ -27,7 +27,11 @@ Trace::Visit::~Visit() {
 }
 
 Trace::Trace(std::string path, TraceInfo info)
-    : path_(std::move(path)), id_(info.id), name_(info.name), is_always_on_(info.is_always_on), info_(std::move(info)) {}
+    : path_(std::move(path)),
+      id_(info.id),
+      name_(info.name),
+      is_always_on_(info.is_always_on),
+      info_(std::move(info)) {}
 
 TraceInfo Trace::info() const {
   const std::lock_guard lock(mutex_);

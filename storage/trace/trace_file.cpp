@@ -93,9 +93,11 @@ bool derived_tables_are_current(sqlite::Database& database) {
 }
 
 void save_trace_info(sqlite::Database& database, const TraceInfo& info) {
-  database.prepare("REPLACE INTO trace(rowid, name, kind, session, made_up, always_on, revision, start, first_ts, last_ts,"
-                   " events, last_event_id, os_build, cpus, pointer_size, whole_from, losses, anchors)"
-                   " VALUES(1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+  database
+      .prepare(
+          "REPLACE INTO trace(rowid, name, kind, session, made_up, always_on, revision, start, first_ts, last_ts,"
+          " events, last_event_id, os_build, cpus, pointer_size, whole_from, losses, anchors)"
+          " VALUES(1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
       .run(info.name, info.kind, info.session, info.made_up, info.is_always_on, info.revision, info.start.ticks,
            info.first_ts, info.last_ts, info.events, info.last_event_id, info.os_build, info.cpus, info.pointer_size,
            info.whole_from, encode_losses(info.losses), encode_anchors(info.anchors));

@@ -24,7 +24,7 @@ std::shared_ptr<const events::SchemaCatalog> learn_schemas(sqlite::Database& dat
     const std::shared_ptr<const ChunkBody> body = reader.body(*chunk);
     for (size_t row = 0; row < chunk->count; ++row) {
       const TypeId type = chunk->types[headers->rows[row].type].type;
-      schemas->learn(body->event(*chunk, *headers, row, index.stored_types[type].type));
+      schemas->learn(body->event(*headers, row, index.stored_types[type].type));
     }
   }
   for (const auto& manifest : index.manifests) schemas->add(manifest);
@@ -37,7 +37,8 @@ TraceIndex::TraceIndex(sqlite::Database& database, Manifests uploaded, const Tra
     : info(load_trace_info(database)),
       manifests(std::move(uploaded)),
       stored_types(load_types(database)),
-      chunks(load_chunk_summaries(database, stored_types.size(), earlier != nullptr ? earlier->chunks : ChunkSummaries())),
+      chunks(
+          load_chunk_summaries(database, stored_types.size(), earlier != nullptr ? earlier->chunks : ChunkSummaries())),
       state(database, chunks, info.pointer_size, earlier != nullptr ? &earlier->state : nullptr),
       stack_links(load_stack_link_spans(database)) {
   for (const auto& chunk : chunks) earliest_first.push_back(chunk.get());

@@ -23,7 +23,8 @@ TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, const
 }
 
 std::optional<StoredEvent> TraceReader::find_event(EventId id) {
-  const auto after = std::ranges::upper_bound(index_->chunks, id, {}, [](const auto& chunk) { return chunk->first_id; });
+  const auto after =
+      std::ranges::upper_bound(index_->chunks, id, {}, [](const auto& chunk) { return chunk->first_id; });
   if (after == index_->chunks.begin()) return std::nullopt;
   const ChunkSummary& chunk = **(after - 1);
   const auto row = static_cast<size_t>(id - chunk.first_id);
