@@ -16,9 +16,11 @@
 namespace etwlens::http {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using web::http::status_codes;
 
 constexpr int kMaxRedirects = 10;
+constexpr std::chrono::milliseconds kTimerSlack(100);
 // WinHTTP counts milliseconds in 31 bits.
 constexpr std::chrono::seconds kLongestTimeout = std::chrono::hours(24 * 24);
 
@@ -134,6 +136,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
     } catch (...) {
       callback_failure_ = std::current_exception();
     }
+    last_progress_ = Clock::now();
     return !callback_failure_;
   }
 
@@ -150,8 +153,8 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
 
   Error describe(const std::exception& error, bool answered) const {
     const std::string server = from_cpprest(uri_.host()) + (uri_.port() > 0 ? fmt::format(":{}", uri_.port()) : "");
-    const auto* const failure = dynamic_cast<const web::http::http_exception*>(&error);
-    if (failure != nullptr && failure->error_code() == std::errc::timed_out) {
+    // Each platform has its own codes for a timeout, so the clock decides.
+    if (Clock::now() - last_progress_ + kTimerSlack >= std::min(request_.timeout, kLongestTimeout)) {
       return {ErrorCode::kDeadline, fmt::format("{} was silent for {} s.", server, request_.timeout.count()),
               "Check that the server is working, and try again."};
     }
@@ -170,6 +173,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::mutex mutex_;
   bool closed_ = false;
   std::exception_ptr callback_failure_;
+  Clock::time_point last_progress_ = Clock::now();
   uint64_t sent_ = 0;
   uint64_t received_ = 0;
   BodySink sink_;
