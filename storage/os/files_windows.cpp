@@ -52,8 +52,8 @@ std::error_code last_error() {
 }
 
 bool means_disk_full(int system_error) {
-  return system_error == ERROR_DISK_FULL || system_error == ERROR_HANDLE_DISK_FULL ||
-         system_error == ERROR_DISK_QUOTA_EXCEEDED;
+  constexpr int kQuotaExceeded = 1295;  // MinGW lacks the name
+  return system_error == ERROR_DISK_FULL || system_error == ERROR_HANDLE_DISK_FULL || system_error == kQuotaExceeded;
 }
 
 Handle::Handle(std::string path, Mode mode) : path_(std::move(path)) {
