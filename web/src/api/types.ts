@@ -1,0 +1,177 @@
+// The parts of the API's replies that the page uses. /api/v1/openapi.json describes every field.
+
+export interface Page<Item> {
+  items: Item[];
+  next: string | null;
+}
+
+export interface Job {
+  id: string;
+  state: "queued" | "running" | "succeeded" | "failed" | "cancelled";
+  progress: number;
+  problem: { detail: string; remedy: string } | null;
+  result?: unknown;
+}
+
+export interface Artifact {
+  id: string;
+}
+
+export interface Trace {
+  id: string;
+  name: string;
+  kind: string | null;
+  state: string;
+  made_up: boolean;
+  start: string | null;
+  duration_ns: number;
+  events: number;
+  bytes: number;
+  lost: { events: number; buffers: number };
+  machine: { os_build: number | null; cpus: number | null; pointer_size: number | null };
+  warnings: string[];
+}
+
+export interface Process {
+  pid: number;
+  process_id: number;
+  name: string | null;
+  command_line: string | null;
+  start_ts: number | null;
+  end_ts: number | null;
+}
+
+export interface EventType {
+  provider: string;
+  provider_name: string | null;
+  name: string;
+  count: number;
+}
+
+export interface Timeline {
+  from: number;
+  bucket_ns: number;
+  counts: number[];
+  coverage: { from: number; to: number };
+}
+
+export interface Frame {
+  address: string;
+  module: string | null;
+  symbol: string | null;
+}
+
+/** Whose an event or a snapshot is. */
+export interface Owned {
+  pid: number | null;
+  process_id: number | null;
+  process: string | null;
+}
+
+export type Value = string | number | boolean | null | Value[] | Fields;
+
+export interface Fields {
+  [name: string]: Value;
+}
+
+export interface Event extends Owned {
+  id: number;
+  ts: number;
+  time: string;
+  cpu: number;
+  tid: number | null;
+  provider: string;
+  provider_name: string | null;
+  name: string;
+  opcode: number;
+  level: number;
+  stack_id: number | null;
+  fields: Fields;
+  labels?: Record<string, string>;
+  message?: string;
+  problem?: string;
+}
+
+export interface EventDetail extends Event {
+  stack: Frame[] | null;
+  stack_complete: boolean | null;
+  header: { id: number; version: number; keyword: string; activity: string | null; payload_bytes: number };
+  extended: Fields;
+}
+
+export interface IptEvent extends Owned {
+  id: number;
+  ts: number;
+  tid: number | null;
+  trigger: string | null;
+  bytes: number | null;
+  wrapped: boolean;
+}
+
+export interface Gap {
+  reason: string;
+  address: string | null;
+  module: string | null;
+  key: string | null;
+  instruction: number;
+  detail: string;
+  remedy: string;
+}
+
+export interface DecodeSummary {
+  instructions: number;
+  bytes: number;
+  skipped_bytes: number;
+  returns: { checked: number; failed: number };
+  packets: Record<string, number>;
+  gaps: Gap[];
+  warnings: string[];
+}
+
+export interface Instruction {
+  index: number;
+  frame: Frame;
+  text: string;
+  entry: "start" | "resume" | "interrupt" | "gap" | null;
+}
+
+export interface Packet {
+  offset: number;
+  type: string;
+  value: string | null;
+  raw: string;
+}
+
+export interface DecodeViews {
+  summary: DecodeSummary;
+  instructions: Page<Instruction>;
+  packets: Page<Packet>;
+}
+
+export interface Snapshot extends Owned {
+  id: string;
+  trace: string;
+  ts: number;
+  complete: boolean;
+  problem: string | null;
+  blocks: number | null;
+  bytes: number | null;
+}
+
+export interface DiffRow {
+  kind: "stack" | "no_stack" | "unknown_stack";
+  bytes_delta: number;
+  blocks_delta: number;
+  base_bytes: number;
+  base_blocks: number;
+  target_bytes: number;
+  target_blocks: number;
+  frames: Frame[];
+}
+
+export interface HeapDiff extends Page<DiffRow> {
+  bytes_delta: number;
+  blocks_delta: number;
+  changed_stacks: number;
+  warnings: string[];
+}

@@ -1,0 +1,64 @@
+import type { EventType, Owned } from "../api/types";
+
+export const NANOS_PER_SECOND = 1e9;
+
+const BYTE_UNITS = ["B", "KB", "MB", "GB", "TB"];
+const TIME_UNITS = [
+  { name: "d", nanos: 86_400e9, from: 172_800e9 },
+  { name: "h", nanos: 3600e9, from: 7200e9 },
+  { name: "min", nanos: 60e9, from: 120e9 },
+  { name: "s", nanos: 1e9, from: 999.5e6 },
+  { name: "ms", nanos: 1e6, from: 999.5e3 },
+  { name: "µs", nanos: 1e3, from: 999.5 },
+];
+
+// The page is in English, and its times are typed back with a decimal point.
+const grouped = new Intl.NumberFormat("en-US");
+
+function rounded(value: number): string {
+  return grouped.format(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
+}
+
+export function count(value: number): string {
+  return grouped.format(value);
+}
+
+export function plural(value: number, noun: string): string {
+  return `${count(value)} ${noun}${Math.abs(value) === 1 ? "" : "s"}`;
+}
+
+/** In powers of 1024, as Windows shows sizes. */
+export function bytes(value: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(value), 1)) / 10), BYTE_UNITS.length - 1);
+  return `${rounded(value / 1024 ** power)} ${BYTE_UNITS[power] ?? ""}`;
+}
+
+export function signed(value: number, format: (size: number) => string): string {
+  const sign = value > 0 ? "+" : "−";
+  return (value === 0 ? "" : sign) + format(Math.abs(value));
+}
+
+export function duration(nanos: number): string {
+  const unit = TIME_UNITS.find(({ from }) => Math.abs(nanos) >= from);
+  return unit ? `${rounded(nanos / unit.nanos)} ${unit.name}` : `${rounded(nanos)} ns`;
+}
+
+/** Seconds since a trace's start. ETW's clock has seven decimals. */
+export function seconds(ts: number, decimals = 7): string {
+  return (ts / NANOS_PER_SECOND).toFixed(decimals);
+}
+
+/** An RFC 3339 time in UTC, to the second. */
+export function dateTime(time: string): string {
+  return `${time.replace("T", " ").replace(/(\.\d+)?Z$/, "")} UTC`;
+}
+
+/** Without the prefix that most providers share, which would fill a narrow column. */
+export function shortProviderName(type: Pick<EventType, "provider" | "provider_name">): string {
+  return type.provider_name?.replace(/^Microsoft-Windows-/, "") ?? type.provider;
+}
+
+export function processName({ pid, process }: Pick<Owned, "pid" | "process">): string {
+  if (pid === null) return "";
+  return process === null ? `pid ${pid}` : `${process} (${pid})`;
+}

@@ -1,0 +1,31 @@
+import { asProblem } from "../api/problem";
+import { type Child, h } from "./dom";
+
+type Tone = "info" | "warning" | "error";
+
+/** The API's sentences put commands and parameters between backticks. */
+export function prose(text: string): Child {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 0 ? part : h("code", {}, part)));
+}
+
+export function note(tone: Tone, ...content: Child[]): HTMLElement {
+  return h("div", { class: `note ${tone}`, role: tone === "error" ? "alert" : "note" }, content);
+}
+
+export function warnings(texts: readonly string[]): Child {
+  return texts.map((text) => note("warning", text));
+}
+
+export function problemNote(failure: unknown, ...actions: Child[]): HTMLElement {
+  const { detail, remedy } = asProblem(failure);
+  return note("error", h("strong", {}, prose(detail)), h("p", {}, prose(remedy)), actions);
+}
+
+/** For a place with nothing to show: says so, and what would fill it. */
+export function placeholder(what: string, advice = ""): HTMLElement {
+  return h("div", { class: "placeholder" }, h("strong", {}, what), h("p", {}, prose(advice)));
+}
+
+export function badge(tone: Tone, text: string): HTMLElement {
+  return h("span", { class: `badge ${tone}` }, text);
+}

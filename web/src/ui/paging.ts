@@ -1,0 +1,56 @@
+import type { Call } from "../api/call";
+import type { Page } from "../api/types";
+import { follow, go, linkWith, param, type Params } from "../place";
+import { curlButton } from "./curl";
+import { button, type Child, h } from "./dom";
+import { Panel } from "./regions";
+
+export interface PagedSpec<Reply> {
+  /** The first page. */
+  call: () => Call<Reply>;
+  /** The URL's parameter for the cursor. Whoever changes the call's other parameters clears it. */
+  cursorParam: string;
+  /** What else a turn of the page changes in the URL. */
+  onTurn?: Params;
+  draw: (reply: Reply, signal: AbortSignal) => Child;
+}
+
+/** A list, one page at a time, above the buttons that turn the pages. */
+export function paged<Reply extends Page<unknown>>(signal: AbortSignal, spec: PagedSpec<Reply>): HTMLElement {
+  const cursor = () => param(spec.cursorParam) ?? "";
+  const call = () => spec.call().with({ cursor: param(spec.cursorParam) });
+  // Cursors lead only forward, so the way back is remembered. After a reload there is just "First".
+  const cursorBefore = new Map<string, string>();
+  let loaded: { key: string; next: string | null } | undefined;
+
+  const targets = {
+    First: () => (cursor() === "" ? undefined : ""),
+    Previous: () => cursorBefore.get(cursor()),
+    Next: () => (loaded?.key === call().key ? (loaded.next ?? undefined) : undefined),
+  };
+  const turners = Object.entries(targets).map(([label, target]) => {
+    const turn = () => {
+      const to = target();
+      if (to !== undefined) go(linkWith({ ...spec.onTurn, [spec.cursorParam]: to }));
+    };
+    return { element: button(label, turn), target };
+  });
+  // A button that is really disabled would drop the keyboard's focus at each turn.
+  const updateTurners = () => {
+    const isOnePage = cursor() === "" && (loaded?.next ?? null) === null && cursorBefore.size === 0;
+    for (const { element, target } of turners) {
+      element.hidden = isOnePage;
+      element.setAttribute("aria-disabled", String(target() === undefined));
+    }
+  };
+
+  const list = new Panel(signal, call, (reply, content) => {
+    loaded = { key: call().key, next: reply.next };
+    if (reply.next !== null) cursorBefore.set(reply.next, cursor());
+    updateTurners();
+    return spec.draw(reply, content);
+  });
+  follow(signal, updateTurners);
+  const buttons = turners.map(({ element }) => element);
+  return h("div", { class: "region" }, list.element, h("div", { class: "pager" }, buttons, curlButton(call)));
+}

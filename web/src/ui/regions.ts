@@ -1,0 +1,71 @@
+// Parts of the page that redraw themselves when the URL asks for something else. Their content gets a signal that
+// ends when it is replaced, and with it every request and listener that the content started.
+
+import type { Source } from "../api/call";
+import { follow } from "../place";
+import { button, type Child, fill, h } from "./dom";
+import { Lifetime } from "./lifetime";
+import { problemNote } from "./notes";
+
+/** Draws again whenever `choose` gives another value. */
+export function switcher<Choice>(
+  signal: AbortSignal,
+  choose: () => Choice,
+  draw: (choice: Choice, signal: AbortSignal) => Child,
+): HTMLElement {
+  const element = h("div", { class: "region" });
+  const content = new Lifetime(signal);
+  let shown: { choice: Choice } | undefined;
+  follow(signal, () => {
+    const choice = choose();
+    if (shown && shown.choice === choice) return;
+    shown = { choice };
+    fill(element, draw(choice, content.renew()));
+  });
+  return element;
+}
+
+/** Shows what a source answers, or that it is loading, or why it failed. */
+export class Panel<T> {
+  readonly element = h("div", { class: "region" });
+  private readonly content: Lifetime;
+  private shownKey: string | undefined;
+
+  constructor(
+    signal: AbortSignal,
+    private readonly source: () => Source<T>,
+    private readonly draw: (reply: T, signal: AbortSignal) => Child,
+  ) {
+    this.content = new Lifetime(signal);
+    fill(this.element, h("p", { class: "placeholder loading", role: "status" }, "Loading…"));
+    follow(signal, () => {
+      if (source().key !== this.shownKey) this.reload();
+    });
+  }
+
+  /** What is shown stays, dimmed, until the answer comes. */
+  reload(): void {
+    const source = this.source();
+    const signal = this.content.renew();
+    this.shownKey = source.key;
+    this.element.setAttribute("aria-busy", "true");
+    const settle = (draw: () => Child) => {
+      if (signal.aborted) return;
+      fill(this.element, draw());
+      this.element.removeAttribute("aria-busy");
+    };
+    const retry = button("Try again", () => this.reload());
+    source
+      .load(signal)
+      .then((reply) => settle(() => this.draw(reply, signal)))
+      .catch((failure: unknown) => settle(() => problemNote(failure, retry)));
+  }
+}
+
+export function panel<T>(
+  signal: AbortSignal,
+  source: () => Source<T>,
+  draw: (reply: T, signal: AbortSignal) => Child,
+): HTMLElement {
+  return new Panel(signal, source, draw).element;
+}

@@ -1,0 +1,30 @@
+import type { Trace } from "../api/types";
+import type { Child } from "../ui/dom";
+import { plural } from "../ui/format";
+import { badge } from "../ui/notes";
+
+const KIND_NAMES = new Map([
+  ["etl", "ETW log"],
+  ["heap_stream", "Heap snapshot"],
+  ["intel_pt", "Intel PT"],
+]);
+
+export function kindName({ kind }: Trace): string {
+  return kind === null ? "" : (KIND_NAMES.get(kind) ?? kind);
+}
+
+/** Such as "12 events and 1 buffer"; empty if nothing was lost. */
+export function lossText({ lost }: Trace): string {
+  const parts = [lost.events > 0 && plural(lost.events, "event"), lost.buffers > 0 && plural(lost.buffers, "buffer")];
+  return parts.filter(Boolean).join(" and ");
+}
+
+/** What a reader must know before trusting a trace. */
+export function traceBadges(trace: Trace): Child {
+  return [
+    trace.made_up && badge("info", "Made-up data"),
+    trace.state === "unreadable" && badge("error", "Unreadable"),
+    lossText(trace) !== "" && badge("warning", `Lost ${lossText(trace)}`),
+    trace.warnings.length > 0 && badge("warning", plural(trace.warnings.length, "warning")),
+  ];
+}
