@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+// Windows does not document the option word of a processor trace. `etwlens doctor` reads it from a recording by WPR,
+// and keeps it in the data folder.
+namespace etwlens::config {
+
+std::optional<uint64_t> learned_ipt_option(const std::string& data_folder);
+void keep_ipt_option(const std::string& data_folder, uint64_t option);
+
+}  // namespace etwlens::config
