@@ -1,0 +1,18 @@
+#pragma once
+
+#include "service/capture/target/probe_system.h"
+
+namespace etwlens::capture {
+
+struct KnownLoop {
+  uint64_t turns_run = 0;
+  uint64_t turns_decoded = 0;  // the same, if tracing and decoding work
+  size_t request_size = 0;     // that the driver accepts
+  ByteBuffer payload;          // of the thread that ran the loop, as a ProcessorTrace event holds it
+};
+
+// Traces this process through the IPT driver while it runs a small loop, and decodes the result. Each failure is an
+// Error with its remedy.
+KnownLoop trace_known_loop(const ProbeSystem& system);
+
+}  // namespace etwlens::capture
