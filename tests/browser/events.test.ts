@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { delimiter, dirname } from "node:path";
 import type { Page, Route } from "playwright-core";
-import { column, distinct, eventually, fact, pageTest, rows } from "./harness";
+import { column, distinct, eventually, fact, pageTest, pickFile, rows } from "./harness";
+import { etlFileWithoutSchema, MANIFEST } from "./inputs";
 
 const EVENTS = "/traces/demo/events";
 
@@ -96,6 +97,15 @@ pageTest("the keyboard walks the events, with the fields and stack of each", asy
   await eventually(() => fact(detail, "Time"), `${third} s`);
   assert.equal(await fact(detail, "ThreadID"), "4328");
   assert.match(await detail.getByRole("list", { name: "Stack" }).innerText(), /orders\+0x1450/);
+});
+
+pageTest("an added manifest gives a raw event its fields and message", async ({ page, service, open }) => {
+  await open(`/traces/${await service.import("shop.etl", etlFileWithoutSchema())}/events`);
+  await rows(page, "Events").last().click();
+  assert.equal(await fact(page, "raw"), "2a000000");
+  await pickFile(page, "Add manifest…", "shop.man", MANIFEST);
+  await page.getByRole("region", { name: "Selected event" }).getByText("Sold 42 items.").waitFor();
+  assert.equal(await fact(page, "Items"), "42");
 });
 
 pageTest("a slow reply never replaces a newer one", async ({ page, open }) => {

@@ -49,20 +49,42 @@ function extendedItem(type: number, isLast: boolean, body: Buffer): Buffer {
   return join(u16(8 + aligned(data).length), u16(type), u16(isLast ? 0 : 1), u16(data.length), aligned(data));
 }
 
+function providerEvent(id: number, items: Buffer, payload: Buffer): Buffer {
+  const origin = join(u32(1), u32(PID), u64(3), Buffer.alloc(16, 0x11));
+  const descriptor = join(u16(id), u8(0), u8(0), u8(4), zeros(11));
+  const [size, flags] = [u16(80 + items.length + payload.length), u16(items.length > 0 ? 1 : 0)];
+  return join(size, u16(0xc013), flags, u16(0), origin, descriptor, zeros(24), items, payload);
+}
+
 function traceLoggingEvent(text: string): Buffer {
   const [wideString, signed64, unsigned64] = [u8(1), u8(9), u8(10)];
   const fields = join(narrow(text), wideString, narrow("Smallest"), signed64, narrow("Largest"), unsigned64);
   const items = join(extendedItem(12, false, narrow(text)), extendedItem(11, true, join(u8(0), narrow(text), fields)));
-  const body = join(items, wide(text), u64(2n ** 63n), u64(2n ** 64n - 1n));
-  const origin = join(u32(1), u32(PID), u64(3), Buffer.alloc(16, 0x11));
-  const descriptor = join(u16(0), u8(0), u8(11), u8(4), zeros(11));
-  return join(u16(80 + body.length), u16(0xc013), u16(1), u16(0), origin, descriptor, zeros(24), body);
+  return providerEvent(0, items, join(wide(text), u64(2n ** 63n), u64(2n ** 64n - 1n)));
 }
 
 /** A process and an event in which every name is `text`. The event also holds the extremes of 64 bits. */
 export function etlFile(text: string, eventsLost = 0): Buffer {
   return join(buffer(true, [logfileHeader(eventsLost)]), buffer(false, [processStart(text), traceLoggingEvent(text)]));
 }
+
+/** One event, which only MANIFEST describes. */
+export function etlFileWithoutSchema(): Buffer {
+  return join(buffer(true, [logfileHeader(0)]), buffer(false, [providerEvent(7, zeros(0), u32(42))]));
+}
+
+export const MANIFEST = Buffer.from(`
+<instrumentationManifest xmlns="http://schemas.microsoft.com/win/2004/08/events">
+  <instrumentation><events>
+    <provider name="Shop" guid="{11111111-1111-1111-1111-111111111111}">
+      <events><event value="7" template="Order" message="$(string.Sold)"/></events>
+      <templates><template tid="Order"><data name="Items" inType="win:UInt32"/></template></templates>
+    </provider>
+  </events></instrumentation>
+  <localization><resources culture="en-US">
+    <stringTable><string id="Sold" value="Sold %1 items."/></stringTable>
+  </resources></localization>
+</instrumentationManifest>`);
 
 /** A raw heap snapshot with one stack of one frame, at 0x4010, which holds `blocks` blocks of 100 bytes. */
 export function heapStream(blocks: number): Buffer {

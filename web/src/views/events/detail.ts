@@ -9,6 +9,7 @@ import { bytes, processName, seconds } from "../../ui/format";
 import { note } from "../../ui/notes";
 import { panel, switcher } from "../../ui/regions";
 import { filterLink } from "./filters";
+import { manifestNote } from "./manifest_note";
 import { fieldTexts } from "./values";
 
 const LEVELS = [null, "Critical", "Error", "Warning", "Information", "Verbose"];
@@ -47,7 +48,7 @@ function description(signal: AbortSignal, event: EventDetail): HTMLElement {
   return h(
     "div",
     { class: "scroll details", tabindex: 0 },
-    event.problem !== undefined && note("warning", event.problem),
+    event.problem !== undefined && manifestNote(signal, event.problem),
     event.message !== undefined && part("Message", h("p", { class: "message" }, event.message)),
     fields.length > 0 && part("Fields", facts(fields)),
     event.stack !== null &&
