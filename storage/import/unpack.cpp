@@ -54,6 +54,16 @@ void Unpacked::add(const std::string& name, const ByteSource& source, int depth)
   const ByteBuffer head = source.read(0, kContentHeadSize);
   const Content content = content_of(head);
   if (content == Content::kForeign) refuse_foreign(head);
+  if (content == Content::kEtl) {
+    // The head holds the logger's name and the time it started, to 100 ns.
+    const auto twin = std::ranges::find_if(files_, [&](const File& file) {
+      return file.source->size() == source.size() && file.source->read(0, kContentHeadSize) == head;
+    });
+    if (twin != files_.end()) {
+      warn(fmt::format("{} was left out: it is a copy of {}.", name, twin->name));
+      return;
+    }
+  }
   if (content != Content::kArchive) {
     files_.push_back({name, &source, content});
     return;
@@ -87,8 +97,7 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
         (content == Content::kArchive && is_expected)) {
       traces.push_back(&member);
     } else if (is_expected) {
-      if (warnings_.size() < kMaxWarnings)
-        warnings_.push_back(fmt::format("{} was left out: it is not an ETW trace.", member.name));
+      warn(fmt::format("{} was left out: it is not an ETW trace.", member.name));
     } else if (content == Content::kUnknown && member.size <= ipt::kMaxFileSize) {
       unknown.push_back(&member);
     }
@@ -105,6 +114,10 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
     };
     add(member->name, expand_to_file(expand), depth + 1);
   }
+}
+
+void Unpacked::warn(std::string text) {
+  if (warnings_.size() < kMaxWarnings) warnings_.push_back(std::move(text));
 }
 
 template <typename Expand>

@@ -41,6 +41,7 @@ class Unpacked {
 
   void add(const std::string& name, const ByteSource& source, int depth);
   void add_zip_members(const ByteSource& zip, int depth);
+  void warn(std::string text);
   template <typename Expand>
   const ByteSource& expand_to_file(const Expand& expand);
 

@@ -65,6 +65,13 @@ TEST_CASE("the files of one recording become one trace, with stacks and processe
   CHECK(os::list_folder(store->scratch_folder()).empty());
 }
 
+TEST_CASE("a file that is twice in a zip counts once") {
+  TestStore store;
+  const TraceInfo trace = store.import(zip({{"a.etl", kernel_file()}, {"b.etl", kernel_file()}}));
+  CHECK(trace.events == 3);
+  CHECK(trace.warnings == std::vector<std::string>{"b.etl was left out: it is a copy of a.etl."});
+}
+
 TEST_CASE("the kind of a file is told from its content") {
   TestStore store;
   const ByteBuffer stream = write_heap_stream({{1, {0xA}}}, {{.handle = 0x1000, .blocks = {{0x2000, 16, 1}}}}).bytes;
