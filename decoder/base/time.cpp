@@ -47,7 +47,7 @@ int64_t take_fraction(std::string_view& text, int64_t unit) {
   const std::string_view digits = text.substr(1, leading_digits(text.substr(1)));
   text.remove_prefix(1 + digits.size());
   int64_t share = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) share = (share + (*digit - '0') * unit) / 10;
+  for (size_t place = digits.size(); place-- > 0;) share = (share + (digits[place] - '0') * unit) / 10;
   return share;
 }
 
