@@ -1,18 +1,15 @@
 # Bundles the page and adds it to `target` as the definition of service/web_assets.h.
 function(etwlens_embed_page target)
   set(web "${PROJECT_SOURCE_DIR}/web")
-  set(files "")
-  file(GLOB_RECURSE scripts CONFIGURE_DEPENDS "${web}/src/*")
-  if(EXISTS "${web}/src/main.ts")
-    find_program(ESBUILD esbuild REQUIRED)
-    add_custom_command(
-      OUTPUT web/app.js
-      COMMAND "${ESBUILD}" "${web}/src/main.ts" --bundle --minify --format=iife --target=es2022 --log-level=warning
-              --outfile=web/app.js
-      DEPENDS ${scripts}
-      COMMENT "Bundling the page")
-    set(files "${web}/index.html" "${web}/style.css" "${PROJECT_BINARY_DIR}/web/app.js")
-  endif()
+  file(GLOB_RECURSE inputs CONFIGURE_DEPENDS "${web}/src/*" "${web}/styles/*")
+  find_program(ESBUILD esbuild REQUIRED)
+  add_custom_command(
+    OUTPUT web/app.js web/style.css
+    COMMAND "${ESBUILD}" "app=${web}/src/main.ts" "style=${web}/style.css" --bundle --minify --format=iife
+            --target=es2022 --log-level=warning --outdir=web
+    DEPENDS ${inputs} "${web}/style.css"
+    COMMENT "Bundling the page")
+  set(files "${web}/index.html" "${PROJECT_BINARY_DIR}/web/style.css" "${PROJECT_BINARY_DIR}/web/app.js")
 
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedFiles.cmake")
   add_custom_command(
