@@ -5,6 +5,7 @@
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
+#include "decoder/wprp/profile.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
@@ -12,15 +13,38 @@ namespace {
 
 // In the order of storage::ArtifactKind.
 std::vector<std::string> kind_names() {
-  return {"image", "code", "manifest"};
+  return {"image", "code", "manifest", "wpr_profile"};
 }
 
 Fields artifact_fields() {
   return {{"id", schema::text(), "Its id."},
           {"name", schema::text(), "Its name, which serves as an id while it is unique."},
-          {"kind", schema::choice(kind_names()), "A PE image, flat code or an instrumentation manifest."},
+          {"kind", schema::choice(kind_names()), "A PE image, flat code, an instrumentation manifest or a .wprp file."},
           {"key", nullable_text(), "An image's key in a symbol store."},
           {"bytes", schema::integer(), "Its size."}};
+}
+
+Schema profile_schema() {
+  const Schema texts = schema::array(schema::text());
+  return schema::object({{"id", schema::text(), "What to give as a session's `profile`."},
+                         {"description", nullable_text(), "Its author's description."},
+                         {"keywords", texts, "The kernel events that it turns on."},
+                         {"providers", texts, "Its other providers, as it names them."},
+                         {"ignored", texts,
+                          "What a session would not do. Provider names and the memory for buffers "
+                          "are checked only when one starts."}});
+}
+
+Json profile_json(const wprp::Profile& profile) {
+  Json keywords = Json::array();
+  for (const events::GroupMask mask : profile.masks) keywords.push_back(events::keyword_name(mask));
+  Json providers = Json::array();
+  for (const wprp::Provider& provider : profile.providers) providers.push_back(provider.name);
+  return {{"id", profile.id},
+          {"description", text_or_null(profile.description)},
+          {"keywords", keywords},
+          {"providers", providers},
+          {"ignored", profile.ignored}};
 }
 
 Schema artifact_detail_schema() {
@@ -28,8 +52,9 @@ Schema artifact_detail_schema() {
                                           {"name", schema::text(), "Its name."},
                                           {"events", schema::integer(), "How many events the manifest describes."}});
   return schema::named(
-      "Artifact",
-      schema::object(artifact_fields() + Fields{occasional({"providers", schema::array(provider), "A manifest's."})}));
+      "Artifact", schema::object(artifact_fields() +
+                                 Fields{occasional({"providers", schema::array(provider), "A manifest's."}),
+                                        occasional({"profiles", schema::array(profile_schema()), "A .wprp file's."})}));
 }
 
 Json artifact_json(const storage::Artifact& artifact) {
@@ -42,6 +67,11 @@ Json artifact_json(const storage::Artifact& artifact) {
 
 Json artifact_detail_json(const storage::ArtifactStore& artifacts, const storage::Artifact& artifact) {
   Json detail = artifact_json(artifact);
+  if (artifact.kind == storage::ArtifactKind::kWprProfile) {
+    Json& profiles = detail["profiles"] = Json::array();
+    for (const wprp::Profile& profile : wprp::read_profiles(artifacts.read(artifact)))
+      profiles.push_back(profile_json(profile));
+  }
   if (artifact.kind != storage::ArtifactKind::kManifest) return detail;
   Json& providers = detail["providers"] = Json::array();
   for (const events::ManifestProvider& provider : events::providers_of(*artifacts.manifest(artifact))) {
@@ -65,18 +95,19 @@ Json add_upload(storage::ArtifactStore& artifacts, const Request& request) {
 
 void add_artifact_routes(RouteTable& routes, storage::Store& store) {
   storage::ArtifactStore& artifacts = store.artifacts();
-  routes.add({.method = "POST",
-              .path = "/artifacts",
-              .summary = "Upload an image, flat code or a manifest",
-              .description = "It serves every trace, those imported earlier too.",
-              .lane = Lane::kLong,
-              .parameters = {with_default({"name", schema::text(), "The file's name, such as tcpip.sys."}, "upload"),
-                             {"kind", schema::choice(kind_names()), "Needed only for flat code."}},
-              .body = Body::file(storage::kMaxArtifactBytes),
-              .status = 201,
-              .reply = artifact_detail_schema(),
-              .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
-              .handler = [&artifacts](const Request& request) { return add_upload(artifacts, request); }});
+  routes.add(
+      {.method = "POST",
+       .path = "/artifacts",
+       .summary = "Upload an image, flat code, a manifest or a WPR profile",
+       .description = "It serves every trace, those imported earlier too. A session can start from a WPR profile.",
+       .lane = Lane::kLong,
+       .parameters = {with_default({"name", schema::text(), "The file's name, such as tcpip.sys."}, "upload"),
+                      {"kind", schema::choice(kind_names()), "Needed only for flat code."}},
+       .body = Body::file(storage::kMaxArtifactBytes),
+       .status = 201,
+       .reply = artifact_detail_schema(),
+       .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
+       .handler = [&artifacts](const Request& request) { return add_upload(artifacts, request); }});
   routes.add(
       {.method = "GET",
        .path = "/artifacts",

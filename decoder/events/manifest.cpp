@@ -15,6 +15,8 @@ namespace {
 
 // Many elements may name one long string.
 constexpr size_t kMaxExpandedBytes = 2 * kMaxManifestBytes;
+constexpr XmlFile::Wording kWording = {"manifest",
+                                       "Correct that line, or send the manifest that the provider was built from."};
 
 using Templates = std::map<std::string, std::shared_ptr<const FieldSchemas>>;
 
@@ -45,7 +47,7 @@ std::string name_of_event(pugi::xml_node event, uint16_t id, const Captions& cap
 
 class ManifestReader {
  public:
-  explicit ManifestReader(Bytes file) : file_(file) { read_strings(); }
+  explicit ManifestReader(Bytes file) : file_(file, kWording) { read_strings(); }
 
   Manifest read() {
     Manifest manifest;

@@ -10,9 +10,10 @@ enum class ArtifactKind : uint8_t {
   kImage = 0,  // a PE file
   kCode = 1,   // flat machine code
   kManifest = 2,
+  kWprProfile = 3,
 };
 
-// An uploaded file that helps to read traces.
+// An uploaded file that helps to record or to read traces.
 struct Artifact {
   std::string id;
   ArtifactKind kind{};

@@ -8,6 +8,7 @@
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
 #include "decoder/pe/pe_file.h"
+#include "decoder/wprp/profile.h"
 #include "storage/names.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
@@ -24,8 +25,9 @@ uint32_t checksum_of(Bytes content) {
 
 ArtifactKind kind_of(Bytes content) {
   if (pe::looks_like_pe(content)) return ArtifactKind::kImage;
+  if (wprp::looks_like_profiles(content)) return ArtifactKind::kWprProfile;
   if (events::looks_like_manifest(content)) return ArtifactKind::kManifest;
-  throw Error(ErrorCode::kUnreadable, "The file is neither a PE image nor an instrumentation manifest.",
+  throw Error(ErrorCode::kUnreadable, "The file is not a PE image, an instrumentation manifest or a WPR profile.",
               "For flat machine code, add kind=code. A trace goes to POST /api/v1/traces.");
 }
 
@@ -47,6 +49,7 @@ Artifact ArtifactStore::add(const std::string& name, Bytes content, std::optiona
                     .bytes = content.size(),
                     .checksum = checksum_of(content)};
   if (artifact.kind == ArtifactKind::kImage) artifact.key = pe::PeFile(content).identity().key;
+  if (artifact.kind == ArtifactKind::kWprProfile) wprp::read_profiles(content);  // refuses a faulty one
   const auto manifest = artifact.kind == ArtifactKind::kManifest ? events::parse_manifest(content) : nullptr;
 
   const std::lock_guard lock(mutex_);

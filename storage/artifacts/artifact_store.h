@@ -13,7 +13,7 @@ namespace etwlens::storage {
 
 constexpr uint64_t kMaxArtifactBytes = uint64_t{512} << 20;
 
-// Uploaded images, code and manifests, a file each. Any thread may call.
+// Uploaded images, code, manifests and WPR profiles, a file each. Any thread may call.
 class ArtifactStore {
  public:
   ArtifactStore(std::string folder, Catalog& catalog);

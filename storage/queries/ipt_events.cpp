@@ -1,7 +1,7 @@
 #include "storage/queries/ipt_events.h"
 
+#include "decoder/events/kernel_names.h"
 #include "decoder/events/providers.h"
-#include "decoder/ipt/trigger_names.h"
 
 namespace etwlens::storage {
 namespace {
@@ -20,7 +20,7 @@ int likelihood(const StoredEvent& candidate, const StoredEvent& event, uint32_t 
   const bool on_thread = candidate.tid() == tid || candidate.record().tid == tid;
   const bool on_processor = candidate.cpu() == event.cpu();
   if (!on_thread && !on_processor) return 0;
-  return (on_processor ? 4 : 0) + (on_thread ? 2 : 0) + (ipt::trigger_name(candidate.type().type) ? 1 : 0);
+  return (on_processor ? 4 : 0) + (on_thread ? 2 : 0) + (events::wpr_event_name(candidate.type().type) ? 1 : 0);
 }
 
 std::optional<IptTrigger> find_trigger(TraceReader& reader, const StoredEvent& event, const ipt::Payload& payload) {
@@ -35,7 +35,7 @@ std::optional<IptTrigger> find_trigger(TraceReader& reader, const StoredEvent& e
     if (score <= best_likelihood) continue;
     best_likelihood = score;
     const TypeInfo& info = candidate->type();
-    best = IptTrigger{candidate->id(), std::string(ipt::trigger_name(info.type).value_or(info.name))};
+    best = IptTrigger{candidate->id(), std::string(events::wpr_event_name(info.type).value_or(info.name))};
   }
   return best;
 }

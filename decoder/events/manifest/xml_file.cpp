@@ -17,7 +17,7 @@ bool is_element(pugi::xml_node node, std::string_view name) {
 
 }  // namespace
 
-XmlFile::XmlFile(Bytes file) : text_(decode_text_file(file)) {
+XmlFile::XmlFile(Bytes file, Wording wording) : wording_(wording), text_(decode_text_file(file)) {
   const pugi::xml_parse_result result =
       document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
   if (!result) fail_at(result.offset, fmt::format("the XML is malformed ({})", to_lower_ascii(result.description())));
@@ -40,8 +40,8 @@ void XmlFile::fail(pugi::xml_node node, std::string_view cause) const {
 void XmlFile::fail_at(ptrdiff_t offset, std::string_view cause) const {
   const std::string_view before = std::string_view(text_).substr(0, std::max<ptrdiff_t>(offset, 0));
   const auto line = std::ranges::count(before, '\n') + 1;
-  throw Error(ErrorCode::kUnreadable, fmt::format("Line {} of the manifest: {}.", line, cause),
-              "Correct that line, or send the manifest that the provider was built from.");
+  throw Error(ErrorCode::kUnreadable, fmt::format("Line {} of the {}: {}.", line, wording_.noun, cause),
+              std::string(wording_.remedy));
 }
 
 std::string XmlFile::required(pugi::xml_node node, const char* attribute) const {

@@ -11,11 +11,19 @@
 
 namespace etwlens::events {
 
-// A manifest's XML. Names are compared without their prefixes, which each author chooses freely.
+// The XML of a manifest or a WPR profile. Names are compared without their prefixes, which each author chooses freely.
 class XmlFile {
  public:
+  // For errors. Both texts must outlive the file.
+  struct Wording {
+    std::string_view noun;  // "manifest"
+    std::string_view remedy;
+  };
+
   // Throws Error if the file is not well-formed.
-  explicit XmlFile(Bytes file);
+  XmlFile(Bytes file, Wording wording);
+
+  pugi::xml_node root() const { return document_.document_element(); }
 
   // At any depth, in the order of the file.
   std::vector<pugi::xml_node> elements(std::string_view name) const;
@@ -30,6 +38,7 @@ class XmlFile {
  private:
   [[noreturn]] void fail_at(ptrdiff_t offset, std::string_view cause) const;
 
+  Wording wording_;
   std::string text_;
   pugi::xml_document document_;
 };

@@ -12,6 +12,7 @@
 #include "decoder/base/guid.h"
 #include "decoder/base/time.h"
 #include "decoder/events/event.h"
+#include "decoder/events/kernel_names.h"
 
 namespace etwlens::storage {
 class Store;
@@ -19,8 +20,7 @@ class Store;
 
 namespace etwlens::capture {
 
-// A kernel event: its group in the high byte (see providers::kByKernelGroup), and its opcode in the low.
-using HookId = uint16_t;
+using events::HookId;
 
 // The kernel's switches. A mask holds the number of its word in the top three bits; word 0 is EnableFlags.
 struct GroupMasks {
@@ -157,8 +157,8 @@ struct Description {
 std::vector<Description> all_sources();
 std::vector<Description> all_presets();
 
-// The name of the source that gives such events: a built-in one, else one of the plan's providers, else "other". It
-// takes some tens of nanoseconds, and the text lasts as long as the plan.
+// The name of the source that gives such events: a built-in one, else one of the plan's providers, else "stacks" for
+// the kernel's stack records, else "other". The text lasts as long as the plan.
 std::string_view source_of(const Plan& plan, const EventType& type);
 
 // The preset as a profile for wpr.exe, if it has one: "ipt", "power" and "heap" do. Record it with

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "service/capture/plan/plan.h"
+
+namespace etwlens::capture {
+
+constexpr Guid kProcessorPowerProvider = "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid;
+constexpr Guid kKernelTimerProvider = "f2d06f08-592d-508c-c3aa-76f396fe18bd"_guid;
+
+// Its GUID as text, if it has no name here.
+std::string builtin_provider_name(const Guid& guid);
+// Whether it is known to: paged buffers would silently get none of its events.
+bool writes_from_kernel(const Guid& guid);
+
+// Finds providers by what users call them. It asks the context at most once, and must not outlive it.
+class ProviderNames {
+ public:
+  explicit ProviderNames(const PlanContext& context) : context_(context) {}
+
+  // A GUID, "*Name" for the hash of the name, or a name that is built in, in an uploaded manifest or registered.
+  std::optional<NamedProvider> find(std::string_view name);
+  std::vector<std::string> all();
+
+ private:
+  const std::vector<NamedProvider>& outside();
+
+  const PlanContext& context_;
+  std::optional<std::vector<NamedProvider>> outside_;
+};
+
+}  // namespace etwlens::capture
