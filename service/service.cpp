@@ -4,6 +4,7 @@
 
 #include "api/routes/resources.h"
 #include "service/capture/availability.h"
+#include "service/capture/plan/sources.h"
 #include "service/demo/demo.h"
 #include "service/web_assets.h"
 #include "storage/os/folder.h"
@@ -31,6 +32,7 @@ Service::Service(const Settings& settings)
     log::warning("ETWLENS_TOKEN is short enough to be guessed. Leave it unset, and the service makes a strong one.");
   }
   api::add_resource_routes(application_.routes(), store_);
+  api::add_profile_routes(application_.routes(), capture::profile_catalog());
   if (settings.demo) demo::install(store_);
   server_.emplace(http::ServerOptions{.port = settings.port},
                   [this](const std::shared_ptr<http::Exchange>& exchange) { application_.handle(exchange); });
