@@ -21,6 +21,7 @@ constexpr size_t kMaxAttributeBytes = 4096;
 constexpr size_t kMaxNotes = 100;
 // References multiply, so the work is bounded apart from the file's size.
 constexpr size_t kMaxSteps = 1'000'000;
+constexpr size_t kBytesPerStep = 64;
 
 constexpr events::XmlFile::Wording kWording = {"WPR profile", "Correct that line, and upload the file again."};
 constexpr std::string_view kReferenceSuffix = "Id";
@@ -248,6 +249,8 @@ std::vector<std::string> Document::take_notes() {
 }
 
 void Document::spend_step(pugi::xml_node node) {
+  for (const pugi::xml_attribute attribute : node.attributes())
+    steps_ += std::string_view(attribute.value()).size() / kBytesPerStep;
   if (++steps_ > kMaxSteps)
     xml_.fail(node, fmt::format("following the references takes more than {} steps", kMaxSteps));
 }

@@ -23,6 +23,7 @@ constexpr GroupMask kControlWord = 0xE0000000;
 constexpr uint64_t kMinTraceKb = 4;
 constexpr uint64_t kMaxTraceKb = 32;
 constexpr size_t kMaxKeywords = 256;
+constexpr size_t kMaxProviders = 1024;
 
 template <typename T>
 void add_once(std::vector<T>& list, const T& value) {
@@ -234,6 +235,7 @@ class ProfileReader {
       provider.event_ids.clear();
     }
     profile_.providers.push_back(std::move(provider));
+    cut(profile_.providers, kMaxProviders, "providers");
   }
 
   std::optional<uint64_t> keywords_of(const Layers& layers, std::string_view list, const std::string& provider) {
