@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/routes/resources.h"
-#include "service/capture/availability.h"
+#include "api/routes/sessions.h"
 #include "service/capture/plan/sources.h"
 #include "service/demo/demo.h"
 #include "service/web_assets.h"
@@ -23,17 +23,20 @@ std::vector<api::PageFile> page_files() {
 Service::Service(const Settings& settings)
     : store_(settings.data_folder),
       log_(os::join(settings.data_folder, "logs")),
+      sessions_(store_, {.live = capture::etw_capture(settings.system, store_),
+                         .min_free_bytes = settings.retention.min_free_bytes}),
       application_({.data_folder = settings.data_folder,
                     .upload_folder = store_.scratch_folder(),
                     .fixed_token = settings.fixed_token,
                     .page = page_files(),
-                    .capture_status = capture_status}) {
+                    .capture_status = [this] { return sessions_.status(); }}) {
   if (settings.fixed_token && settings.fixed_token->size() < api::Credentials::kTokenBytes) {
     log::warning("ETWLENS_TOKEN is short enough to be guessed. Leave it unset, and the service makes a strong one.");
   }
   api::add_resource_routes(application_.routes(), store_);
   api::add_profile_routes(application_.routes(), capture::profile_catalog());
-  if (settings.demo) demo::install(store_);
+  api::add_session_routes(application_.routes(), sessions_);
+  start_sessions(settings);
   server_.emplace(http::ServerOptions{.port = settings.port},
                   [this](const std::shared_ptr<http::Exchange>& exchange) { application_.handle(exchange); });
   port_file_.emplace(settings.data_folder, server_->port());
@@ -42,6 +45,16 @@ Service::Service(const Settings& settings)
 
 Service::~Service() {
   log::info("Stopping.");
+  sessions_.stop_all({});  // they drain while the calls are cancelled
+}
+
+void Service::start_sessions(const Settings& settings) {
+  const bool is_recording = settings.always_on && sessions_.start_always_on(*settings.always_on, settings.retention);
+  if (settings.demo) {
+    const std::string trace = demo::install(store_);
+    if (!is_recording) demo::play_as_live(store_, sessions_, trace);
+  }
+  sessions_.start_saved();
 }
 
 std::string Service::host() const {

@@ -7,6 +7,8 @@
 #include "api/application.h"
 #include "api/http/server.h"
 #include "api/log.h"
+#include "service/capture/etw/etw_api.h"
+#include "service/capture/sessions.h"
 #include "service/port_file.h"
 #include "storage/store.h"
 
@@ -17,6 +19,9 @@ struct Settings {
   uint16_t port = kDefaultPort;  // 0 takes any free one
   std::optional<std::string> fixed_token;
   bool demo = false;
+  std::optional<api::CaptureRequest> always_on;  // an empty request records the preset "default"
+  storage::Retention retention;                  // the always-on session's, but min_free_bytes holds for all
+  const etw::System* system = etw::real_system();
 };
 
 // Serves from its construction to its destruction, which cancels all work and waits for it.
@@ -30,10 +35,19 @@ class Service {
   std::string host() const;
   std::string new_sign_in_link();
 
+  // The machine is about to sleep, or has woken.
+  void suspend() { sessions_.suspend(); }
+  void resume() { sessions_.resume(); }
+  // Stops every session and completes its trace. If it returns false, something hangs, and so would the destructor.
+  bool stop_recording(Nanos patience) { return sessions_.stop_all(std::chrono::nanoseconds(patience)); }
+
  private:
+  void start_sessions(const Settings& settings);
+
   // Each uses those before it.
   storage::Store store_;
   log::Session log_;
+  capture::Sessions sessions_;
   api::Application application_;
   std::optional<http::Server> server_;
   std::optional<PortFile> port_file_;

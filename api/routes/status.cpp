@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/sessions.h"
 #include "api/routing/openapi.h"
 #include "api/routing/problem.h"
 #include "storage/os/folder.h"
@@ -33,6 +34,7 @@ struct Status {
   uint64_t disk_bytes;
   uint64_t disk_free_bytes;
   size_t active_calls;
+  size_t streams;
   Traffic::Tallies tallies;
 };
 
@@ -44,6 +46,7 @@ Status gather(const StatusSources& sources, const Start& start) {
           .disk_bytes = os::folder_size(sources.data_folder),
           .disk_free_bytes = os::free_space(sources.data_folder),
           .active_calls = sources.lanes[Lane::kQuick].places_taken() + sources.lanes[Lane::kLong].places_taken(),
+          .streams = sources.lanes[Lane::kStream].places_taken(),
           .tallies = sources.traffic.tallies()};
 }
 
@@ -57,9 +60,11 @@ Schema status_schema() {
                                 {"available", boolean(), "Whether it can be recorded here."},
                                 {"reason", nullable(text()), "Why not."},
                                 {"remedy", nullable(text()), "What to do instead."}});
-  const Schema loss = object({{"kernel", integer(), "By ETW."},
-                              {"queue", integer(), "Between ETW and the store."},
-                              {"store", integer(), "On the way to the disk."}});
+  const Schema always_on = object({{"recording", boolean(), "Whether the trace called live is growing."},
+                                   {"session", nullable(text()), "Its session, unless that has stopped."},
+                                   {"trace", nullable(text()), "That session's newest trace."},
+                                   {"reason", nullable(text()), "Why it is not recording."},
+                                   {"remedy", nullable(text()), "What to do."}});
   const Schema cost = object({{"cpu_ns", integer(), "Processor time used."},
                               {"cpu_percent", number(), "The same as a share of one core since the start."},
                               {"memory_bytes", integer(), "Resident now."},
@@ -67,15 +72,30 @@ Schema status_schema() {
                               {"disk_bytes", integer(), "The size of the data folder."},
                               {"disk_free_bytes", integer(), "Free on its disk."}});
   const Schema work = object({{"active", integer(), "Calls that are running or waiting."},
+                              {"streams", integer(), "Event streams that are open."},
                               {"refused", integer(), "Calls that got 429 since the start."}});
-  return object({{"version", text(), "Of etwlens."},
-                 {"platform", choice({"windows", "linux"}), "What it runs on."},
-                 {"started", schema::time(), "When the service started."},
-                 {"uptime_ns", integer(), "How long ago that was."},
-                 {"sources", array(source), "What a live session can record."},
-                 {"lost", loss, "Live events lost since the start. An imported trace reports its own."},
-                 {"cost", cost, "What the service itself uses."},
-                 {"work", work, "How busy it is."}});
+  return object(
+      {{"version", text(), "Of etwlens."},
+       {"platform", choice({"windows", "linux"}), "What it runs on."},
+       {"started", schema::time(), "When the service started."},
+       {"uptime_ns", integer(), "How long ago that was."},
+       {"sources", array(source), "What a live session can record."},
+       {"always_on", always_on, "The session that records all the time."},
+       {"sessions", array(session_schema()), "Those that have not stopped."},
+       {"lost", capture_loss_schema(), "Live events lost since the start. An imported trace reports its own."},
+       {"cost", cost, "What the service itself uses."},
+       {"work", work, "How busy it is."}});
+}
+
+Json always_on_json(const CaptureStatus& capture) {
+  const auto session = std::ranges::find_if(capture.sessions, &SessionInfo::is_always_on);
+  const bool has_session = session != capture.sessions.end();
+  const std::optional<Error>& obstacle = capture.always_on_obstacle;
+  return {{"recording", has_session && !obstacle},
+          {"session", has_session ? Json(session->id) : Json()},
+          {"trace", has_session && !session->trace.empty() ? Json(session->trace) : Json()},
+          {"reason", obstacle ? Json(obstacle->detail()) : Json()},
+          {"remedy", obstacle ? Json(obstacle->remedy()) : Json()}};
 }
 
 Json to_json(const Status& status) {
@@ -90,13 +110,16 @@ Json to_json(const Status& status) {
   for (const auto& [key, tally] : status.tallies) {
     if (key.second == status_of(ErrorCode::kBusy)) refused += tally.calls;
   }
-  const CaptureStatus::Loss& lost = status.capture.lost;
+  Json sessions = Json::array();
+  for (const SessionInfo& session : status.capture.sessions) sessions.push_back(session_json(session));
   return {{"version", ETWLENS_VERSION},
           {"platform", kPlatform},
           {"started", status.started.to_string()},
           {"uptime_ns", status.uptime},
           {"sources", std::move(sources)},
-          {"lost", {{"kernel", lost.kernel}, {"queue", lost.queue}, {"store", lost.store}}},
+          {"always_on", always_on_json(status.capture)},
+          {"sessions", std::move(sessions)},
+          {"lost", capture_loss_json(status.capture.lost)},
           {"cost",
            {{"cpu_ns", status.usage.cpu_time},
             {"cpu_percent", 100 * seconds(status.usage.cpu_time) / seconds(std::max<Nanos>(status.uptime, 1))},
@@ -104,7 +127,7 @@ Json to_json(const Status& status) {
             {"peak_memory_bytes", status.usage.peak_memory_bytes},
             {"disk_bytes", status.disk_bytes},
             {"disk_free_bytes", status.disk_free_bytes}}},
-          {"work", {{"active", status.active_calls}, {"refused", refused}}}};
+          {"work", {{"active", status.active_calls}, {"streams", status.streams}, {"refused", refused}}}};
 }
 
 // Prometheus' text format. Label values are our own names, so none needs escaping.
@@ -131,6 +154,27 @@ class Metrics {
   std::string text_;
 };
 
+void add_capture_metrics(Metrics& metrics, const CaptureStatus& capture) {
+  metrics.family("etwlens_lost_events_total", "Live events lost.")
+      .sample(capture.lost.kernel, "stage=\"kernel\"")
+      .sample(capture.lost.queue, "stage=\"queue\"")
+      .sample(capture.lost.store, "stage=\"store\"");
+  metrics.family("etwlens_lost_buffers_total", "Whole buffers lost by ETW.").sample(capture.lost.kernel_buffers);
+  metrics.family("etwlens_source_available", "Whether a source can be recorded.");
+  for (const auto& [name, obstacle] : capture.sources) {
+    metrics.sample(obstacle ? 0 : 1, fmt::format("source=\"{}\"", name));
+  }
+  const auto label = [](const SessionInfo& session) { return fmt::format("session=\"{}\"", session.id); };
+  metrics.family("etwlens_session_recording", "Whether a session is recording, or else restarting.");
+  for (const SessionInfo& session : capture.sessions) metrics.sample(session.problem ? 0 : 1, label(session));
+  metrics.family("etwlens_session_events_total", "Events that a session has received.");
+  for (const SessionInfo& session : capture.sessions) {
+    uint64_t events = 0;
+    for (const SessionInfo::Source& source : session.sources) events += source.events;
+    metrics.sample(events, label(session));
+  }
+}
+
 std::string to_metrics(const Status& status) {
   Metrics metrics;
   metrics.family("etwlens_build_info", "The version.").sample(1, "version=\"" ETWLENS_VERSION "\"");
@@ -140,14 +184,8 @@ std::string to_metrics(const Status& status) {
   metrics.family("etwlens_data_bytes", "The size of the data folder.").sample(status.disk_bytes);
   metrics.family("etwlens_disk_free_bytes", "Free space on its disk.").sample(status.disk_free_bytes);
   metrics.family("etwlens_active_calls", "Calls that are running or waiting.").sample(status.active_calls);
-  metrics.family("etwlens_lost_events_total", "Live events lost.")
-      .sample(status.capture.lost.kernel, "stage=\"kernel\"")
-      .sample(status.capture.lost.queue, "stage=\"queue\"")
-      .sample(status.capture.lost.store, "stage=\"store\"");
-  metrics.family("etwlens_source_available", "Whether a source can be recorded.");
-  for (const auto& [name, obstacle] : status.capture.sources) {
-    metrics.sample(obstacle ? 0 : 1, fmt::format("source=\"{}\"", name));
-  }
+  metrics.family("etwlens_open_streams", "Event streams that are open.").sample(status.streams);
+  add_capture_metrics(metrics, status.capture);
   const auto labels = [](const auto& key) { return fmt::format(R"(route="{}",status="{}")", key.first, key.second); };
   metrics.family("etwlens_calls_total", "Calls answered. The route is empty if none was reached.");
   for (const auto& [key, tally] : status.tallies) metrics.sample(tally.calls, labels(key));

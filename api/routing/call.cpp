@@ -66,6 +66,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void accept() {
     context_.caller = admit(head_, services_.credentials);
     context_.host = *head_.headers.get("Host");
+    context_.last_event_id = head_.headers.get("Last-Event-ID").value_or("");
     target_ = parse_target(head_.target);
     if (!find_route()) return;
     require_scope(*route_->scope, context_.caller, head_);
@@ -143,7 +144,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void bind() { arguments_ = bind_arguments(*route_, target_.query, body_); }
 
   void enqueue() {
-    if (route_->lane != Lane::kInstant && header_has(head_, "Prefer", "respond-async")) {
+    if (can_become_job(route_->lane) && header_has(head_, "Prefer", "respond-async")) {
       become_job();
     } else {
       exchange_->on_client_gone([weak = std::weak_ptr(context_.progress)] {

@@ -97,7 +97,7 @@ class Describer {
       if (parameter.schema.type == Type::kArray) described["explode"] = false;
       list.push_back(std::move(described));
     }
-    if (route.lane != Lane::kInstant) list.push_back({{"$ref", "#/components/parameters/Prefer"}});
+    if (can_become_job(route.lane)) list.push_back({{"$ref", "#/components/parameters/Prefer"}});
     return list;
   }
 
@@ -128,7 +128,7 @@ class Describer {
     Json success = response(route.status, kJsonType, route.reply);
     for (const std::string& type : route.other_types) success["content"][type] = Json::object();
     Json all = {{std::to_string(route.status), std::move(success)}};
-    if (route.lane != Lane::kInstant) all[std::to_string(kAccepted)] = response(kAccepted, kJsonType, job_schema());
+    if (can_become_job(route.lane)) all[std::to_string(kAccepted)] = response(kAccepted, kJsonType, job_schema());
     for (const int status : error_statuses(route)) {
       all[std::to_string(status)] = response(status, kProblemType, problem_schema());
     }

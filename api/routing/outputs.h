@@ -16,12 +16,11 @@ class StreamingOutput final : public Output {
       : exchange_(exchange), response_(response), progress_(progress) {}
 
   void write(std::string_view text) override;
+  void flush() override;
   // Ends the reply if it has started. If not, the response holds all of it.
   [[nodiscard]] bool finish();
 
  private:
-  void flush();
-
   http::Exchange& exchange_;
   http::Response& response_;
   const Progress& progress_;

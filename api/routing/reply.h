@@ -19,12 +19,14 @@ class Output {
  public:
   virtual ~Output() = default;
   virtual void write(std::string_view text) = 0;
+  // Sends what is buffered now.
+  virtual void flush() {}
 };
 
 // What a handler returns. A failure is not one: throw Error.
 struct Reply {
-  // Runs on the same worker once the handler has returned. An Error that it throws within the first 64 KB is sent as a
-  // problem; a later one cuts the connection.
+  // Runs on the same worker once the handler has returned. An Error that it throws within the first 64 KB, unless
+  // flushed, is sent as a problem; a later one cuts the connection.
   using Producer = std::function<void(Output& output)>;
 
   Reply() = default;  // no content

@@ -20,7 +20,8 @@ class Request : public Arguments {
     std::string route;  // "GET /api/v1/traces/{id}"
     NamedTexts path_values;
     Scope caller = Scope::kOpen;
-    std::string host;  // as the client knows us
+    std::string host;           // as the client knows us
+    std::string last_event_id;  // the header with which a client resumes a stream
     std::shared_ptr<Progress> progress;
     std::shared_ptr<os::TempFile> upload;
   };

@@ -33,7 +33,7 @@ ByteBuffer etl_file() {
   return file_of(story());
 }
 
-void install(storage::Store& store) {
+std::string install(storage::Store& store) {
   store.artifacts().add(std::string(kDriverName), driver_image());
   Events events = story();
   const uint64_t records = events.size() + 1;  // with the file's header
@@ -43,14 +43,14 @@ void install(storage::Store& store) {
     if (!trace.made_up) {
       options.name = kOtherName;
     } else if (trace.events == records) {
-      return;
+      return trace.id;
     } else {
       store.delete_trace(trace.id);
     }
   }
   const ByteBuffer file = file_of(std::move(events));
   Progress progress;
-  storage::import_file(store, MemorySource(file), options, progress);
+  return storage::import_file(store, MemorySource(file), options, progress).id;
 }
 
 }  // namespace etwlens::demo

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <string>
+
 #include "decoder/base/bytes.h"
 
 namespace etwlens::storage {
 class Store;
 }  // namespace etwlens::storage
+
+namespace etwlens::capture {
+class Sessions;
+}
 
 namespace etwlens::demo {
 
@@ -12,6 +18,10 @@ namespace etwlens::demo {
 ByteBuffer etl_file();
 
 // Imports it under the name "demo", marked as made up, unless the store has it already. An older version's is replaced.
-void install(storage::Store& store);
+// Returns the trace's id.
+std::string install(storage::Store& store);
+
+// Replays that trace in a loop as the trace "live", in place of the one that an earlier run left.
+void play_as_live(storage::Store& store, capture::Sessions& sessions, const std::string& trace);
 
 }  // namespace etwlens::demo

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "service/capture/event_queue.h"
+#include "service/capture/plan/plan.h"
+#include "service/capture/source.h"
+#include "storage/live/recorder.h"
+
+namespace etwlens::capture {
+
+constexpr const char* kLiveKind = "live";
+constexpr const char* kReplayKind = "replay";
+
+// All that a session is, whatever its source.
+struct SessionSpec {
+  storage::RecorderOptions recorder;  // its `session` is the session's id
+  SourceFactory make_source;
+  Plan plan;  // names the sources that events are counted by
+  std::optional<Nanos> duration;
+  bool persist = false;
+  size_t queue_bytes = EventQueue::kDefaultBytes;
+  std::function<void()> on_stop;  // on the session's thread, before it counts as stopped
+};
+
+}  // namespace etwlens::capture
