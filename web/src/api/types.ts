@@ -27,7 +27,7 @@ export interface Trace {
   duration_ns: number;
   events: number;
   bytes: number;
-  lost: { events: number; buffers: number };
+  lost: { events: number; buffers: number; outages: number };
   machine: { os_build: number | null; cpus: number | null; pointer_size: number | null };
   warnings: string[];
 }

@@ -12,6 +12,8 @@ export interface PagedSpec<Reply> {
   cursorParam: string;
   /** What else a turn of the page changes in the URL. */
   onTurn?: Params;
+  /** Whether the first page follows a trace that is recording. */
+  isLive?: () => boolean;
   draw: (reply: Reply, signal: AbortSignal) => Child;
 }
 
@@ -50,6 +52,7 @@ export function paged<Reply extends Page<unknown>>(signal: AbortSignal, spec: Pa
     updateTurners();
     return spec.draw(reply, content);
   });
+  list.keepLive(signal, () => cursor() === "" && (spec.isLive?.() ?? false));
   follow(signal, updateTurners);
   const buttons = turners.map(({ element }) => element);
   return h("div", { class: "region" }, list.element, h("div", { class: "pager" }, buttons, curlButton(call)));

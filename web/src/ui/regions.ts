@@ -5,6 +5,7 @@ import type { Source } from "../api/call";
 import { follow } from "../place";
 import { button, type Child, fill, h } from "./dom";
 import { Lifetime } from "./lifetime";
+import { isInUse, onTraceChange } from "./live";
 import { problemNote } from "./notes";
 
 /** Draws again whenever `choose` gives another value. */
@@ -60,6 +61,26 @@ export class Panel<T> {
       .then((reply) => settle(() => this.draw(reply, signal)))
       .catch((failure: unknown) => settle(() => problemNote(failure, retry)));
   }
+
+  /** Redraws, without dimming, as the open trace grows and `isWanted` holds. */
+  keepLive(signal: AbortSignal, isWanted: () => boolean = () => true): this {
+    let isLoading = false;
+    const mayRedraw = () => isWanted() && !isInUse(this.element) && !this.element.hasAttribute("aria-busy");
+    onTraceChange(signal, () => {
+      if (isLoading || !mayRedraw()) return;
+      const source = this.source();
+      isLoading = true;
+      source
+        .load(signal)
+        .then((reply) => {
+          if (signal.aborted || source.key !== this.shownKey || !mayRedraw()) return;
+          fill(this.element, this.draw(reply, this.content.renew()));
+        })
+        .catch(() => signal.aborted || this.reload())
+        .finally(() => (isLoading = false));
+    });
+    return this;
+  }
 }
 
 export function panel<T>(
@@ -68,4 +89,11 @@ export function panel<T>(
   draw: (reply: T, signal: AbortSignal) => Child,
 ): HTMLElement {
   return new Panel(signal, source, draw).element;
+}
+
+/** Draws again whenever the open trace has changed. */
+export function liveRegion(signal: AbortSignal, draw: () => Child): HTMLElement {
+  const element = h("div", { class: "region" }, draw());
+  onTraceChange(signal, () => isInUse(element) || fill(element, draw()));
+  return element;
 }

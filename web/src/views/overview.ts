@@ -3,14 +3,14 @@ import type { EventType, Process, Trace } from "../api/types";
 import { go } from "../place";
 import { figures, pane, titledPane } from "../ui/blocks";
 import { type Child, h } from "../ui/dom";
-import { bytes, count, dateTime, duration, processName, seconds, shortProviderName } from "../ui/format";
+import { bytes, count, duration, processName, seconds, shortProviderName } from "../ui/format";
 import { note, placeholder, warnings } from "../ui/notes";
 import { paged } from "../ui/paging";
-import { panel } from "../ui/regions";
+import { liveRegion, Panel } from "../ui/regions";
 import { type Column, table, timeWidth, withBar } from "../ui/table";
 import { timeline, TIMELINE_BUCKETS } from "../ui/timeline";
 import { traceLink } from "./links";
-import { kindName, lossText } from "./trace_labels";
+import { kindName, lossText, recordedText } from "./trace_labels";
 
 const PAGE_SIZE = 500;
 
@@ -28,7 +28,7 @@ function summary(trace: Trace): HTMLElement {
     "Facts",
     figures([
       ["Kind", kindName(trace)],
-      ["Recorded", trace.kind === "etl" && trace.start !== null ? dateTime(trace.start) : null],
+      ["Recorded", recordedText(trace) || null],
       ["Length", duration(trace.duration_ns)],
       ["Events", count(trace.events)],
       ["Lost", loss === "" ? "Nothing" : loss],
@@ -68,28 +68,30 @@ function processColumns(trace: Trace): Column<Process>[] {
 
 export function overviewView(signal: AbortSignal, trace: Trace): Child {
   if (trace.state === "unreadable") return summary(trace);
-  const activity = panel(
+  const activity = new Panel(
     signal,
     () => routes.timeline(trace.id, { buckets: TIMELINE_BUCKETS }),
     (data) => timeline(data, (range) => go(traceLink(trace, "events", range))),
-  );
+  ).keepLive(signal);
   const types = paged(signal, {
     call: () => routes.eventTypes(trace.id).with({ limit: PAGE_SIZE }),
     cursorParam: "types",
+    isLive: () => true,
     draw: ({ items }, content) =>
       table(content, { label: "Event types", columns: typeColumns(trace, items[0]?.count ?? 0) }, items),
   });
   const processes = paged(signal, {
     call: () => routes.processes(trace.id).with({ limit: PAGE_SIZE }),
     cursorParam: "processes",
+    isLive: () => true,
     draw: ({ items }, content) =>
       items.length === 0
         ? placeholder("No processes", "The kernel's process events name them, and this trace has none.")
         : table(content, { label: "Processes", columns: processColumns(trace) }, items),
   });
   return [
-    summary(trace),
-    pane("Timeline", activity),
+    liveRegion(signal, () => summary(trace)),
+    pane("Timeline", activity.element),
     h("div", { class: "split" }, titledPane("Event types", types), titledPane("Processes", processes)),
   ];
 }

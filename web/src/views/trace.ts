@@ -3,8 +3,9 @@ import type { Trace } from "../api/types";
 import { allParams, follow, go, linkTo, linkWith, segment } from "../place";
 import { tabs } from "../ui/controls";
 import { type Child, h } from "../ui/dom";
+import { watch } from "../ui/live";
 import { placeholder } from "../ui/notes";
-import { panel, switcher } from "../ui/regions";
+import { liveRegion, panel, switcher } from "../ui/regions";
 import { eventsView } from "./events/events";
 import { heapView } from "./heap/heap";
 import { iptView } from "./ipt/ipt";
@@ -35,7 +36,9 @@ function frame(trace: Trace, signal: AbortSignal): Child {
     link: () => lastLinks.get(section) ?? traceLink(trace, section.name),
     isCurrent: () => section === current(),
   }));
-  const title = h("div", { class: "title" }, h("h1", {}, trace.name), traceBadges(trace));
+  watch(signal, trace);
+  const badges = liveRegion(signal, () => traceBadges(trace));
+  const title = h("div", { class: "title" }, h("h1", {}, trace.name), badges);
   return [
     h("div", { class: "trace-bar" }, title, tabs(signal, "Views of the trace", links)),
     switcher(signal, current, (section, content) => {

@@ -5,19 +5,19 @@ import { pane } from "../ui/blocks";
 import { filePicker } from "../ui/controls";
 import { curlButton } from "../ui/curl";
 import { button, type Child, fill, h } from "../ui/dom";
-import { bytes, count, dateTime, duration } from "../ui/format";
+import { bytes, count, duration } from "../ui/format";
 import { placeholder, problemNote } from "../ui/notes";
 import { Panel } from "../ui/regions";
 import { type Column, table } from "../ui/table";
 import type { Imports } from "./imports";
 import { traceLink } from "./links";
-import { kindName, traceBadges } from "./trace_labels";
+import { kindName, recordedText, traceBadges } from "./trace_labels";
 
 function columns(remove: (trace: Trace) => void): Column<Trace>[] {
   return [
     { title: "Name", cell: (trace) => [h("a", { href: traceLink(trace) }, trace.name), traceBadges(trace)] },
     { title: "Kind", width: "9em", cell: kindName },
-    { title: "Recorded", width: "15em", cell: (trace) => trace.kind === "etl" && dateTime(trace.start ?? "") },
+    { title: "Recorded", width: "15em", cell: recordedText },
     { title: "Length", width: "7em", kind: "number", cell: ({ duration_ns: ns }) => ns > 0 && duration(ns) },
     { title: "Events", width: "8em", kind: "number", cell: (trace) => count(trace.events) },
     { title: "On disk", width: "7em", kind: "number", cell: (trace) => bytes(trace.bytes) },
@@ -25,7 +25,8 @@ function columns(remove: (trace: Trace) => void): Column<Trace>[] {
       title: "Actions",
       width: "7em",
       kind: "number",
-      cell: (trace) => button("Delete", () => remove(trace), { "aria-label": `Delete ${trace.name}` }),
+      cell: (trace) =>
+        trace.state !== "recording" && button("Delete", () => remove(trace), { "aria-label": `Delete ${trace.name}` }),
     },
   ];
 }

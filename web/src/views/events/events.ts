@@ -7,7 +7,7 @@ import { type Child, h } from "../../ui/dom";
 import { processName, seconds, shortProviderName } from "../../ui/format";
 import { placeholder } from "../../ui/notes";
 import { paged } from "../../ui/paging";
-import { panel, switcher } from "../../ui/regions";
+import { Panel, switcher } from "../../ui/regions";
 import { table, type TableSpec, timeWidth } from "../../ui/table";
 import { timeline, TIMELINE_BUCKETS } from "../../ui/timeline";
 import { eventDetail } from "./detail";
@@ -56,25 +56,28 @@ function activity(signal: AbortSignal, trace: Trace): HTMLElement {
     (param("from") ?? param("to")) !== null &&
       liveLink(content, "Zoom out", () => filterLink({ from: null, to: null })),
   ];
-  return panel(
+  return new Panel(
     signal,
     () => routes.timeline(trace.id, { ...sharedFilters(), buckets: TIMELINE_BUCKETS }),
     (data, content) => timeline(data, (range) => go(filterLink(range)), remarks(content)),
-  );
+  ).keepLive(signal, () => param("to") === null).element;
 }
 
 export function eventsView(signal: AbortSignal, trace: Trace): Child {
+  const usualOrder = trace.state === "recording" ? "desc" : "asc";
+  const order = () => param("order") ?? (usualOrder === "desc" ? usualOrder : null);
   const list = paged(signal, {
     call: () =>
-      routes.events(trace.id, { ...sharedFilters(), search: param("search"), order: param("order"), limit: PAGE_SIZE }),
+      routes.events(trace.id, { ...sharedFilters(), search: param("search"), order: order(), limit: PAGE_SIZE }),
     cursorParam: CURSOR_PARAM,
+    isLive: () => param("to") === null && param("event") === null,
     draw: ({ items }, content) =>
       items.length === 0
         ? placeholder("No events match", "Widen the time range, or clear a filter.")
         : table(content, eventTable(trace), items),
   });
   return [
-    pane("Filters and timeline", filterBar(signal, trace), activity(signal, trace)),
+    pane("Filters and timeline", filterBar(signal, trace, usualOrder), activity(signal, trace)),
     h("div", { class: "split" }, pane("Event list", list), eventDetail(signal, trace)),
   ];
 }

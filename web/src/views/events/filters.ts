@@ -57,10 +57,12 @@ function typeSelect(types: EventType[], signal: AbortSignal): Child {
   return labelled("Event type", select(signal, [option("", "All types"), sorted], TYPE_BINDING));
 }
 
-export function filterBar(signal: AbortSignal, trace: Trace): HTMLElement {
+export function filterBar(signal: AbortSignal, trace: Trace, usualOrder: "asc" | "desc"): HTMLElement {
   const time = (label: string, name: string, hint: string) =>
     labelled(label, textInput(signal, "text", hint, bindingOf(name, withTimeUnit)), "narrow");
-  const orders = [option("", "Oldest first"), option("desc", "Newest first")];
+  const orders = Object.entries({ asc: "Oldest first", desc: "Newest first" }).map(([order, title]) =>
+    option(order === usualOrder ? "" : order, title),
+  );
   return h(
     "div",
     { class: "toolbar", role: "search", "aria-label": "Filters" },
