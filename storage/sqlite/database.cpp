@@ -51,17 +51,17 @@ void Statement::Finalize::operator()(sqlite3_stmt* handle) const {
 }
 
 bool Statement::step() {
-  const int result = sqlite3_step(handle());
-  if (result != SQLITE_ROW && result != SQLITE_DONE) fail(sqlite3_db_handle(handle()));
+  const int result = sqlite3_step(handle_.get());
+  if (result != SQLITE_ROW && result != SQLITE_DONE) fail(sqlite3_db_handle(handle_.get()));
   return result == SQLITE_ROW;
 }
 
 void Statement::reset() {
-  sqlite3_reset(handle());
+  sqlite3_reset(handle_.get());
 }
 
 bool Statement::is_null(int column) const {
-  return sqlite3_column_type(handle(), column) == SQLITE_NULL;
+  return sqlite3_column_type(handle_.get(), column) == SQLITE_NULL;
 }
 
 std::string Statement::text(int column) const {
@@ -69,32 +69,33 @@ std::string Statement::text(int column) const {
 }
 
 Bytes Statement::blob(int column) const {
-  const auto* data = static_cast<const uint8_t*>(sqlite3_column_blob(handle(), column));
-  return {data, static_cast<size_t>(sqlite3_column_bytes(handle(), column))};
+  const auto* data = static_cast<const uint8_t*>(sqlite3_column_blob(handle_.get(), column));
+  return {data, static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column))};
 }
 
 int64_t Statement::raw_integer(int column) const {
-  return sqlite3_column_int64(handle(), column);
+  return sqlite3_column_int64(handle_.get(), column);
 }
 
 // A null pointer would bind NULL, so empty values get one of their own.
 void Statement::bind(int index, std::string_view text) {
-  check(sqlite3_bind_text64(handle(), index, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8),
-        handle());
+  check(sqlite3_bind_text64(handle_.get(), index, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC,
+                            SQLITE_UTF8),
+        handle_.get());
 }
 
 void Statement::bind(int index, Bytes bytes) {
-  check(bytes.empty() ? sqlite3_bind_zeroblob(handle(), index, 0)
-                      : sqlite3_bind_blob64(handle(), index, bytes.data(), bytes.size(), SQLITE_STATIC),
-        handle());
+  check(bytes.empty() ? sqlite3_bind_zeroblob(handle_.get(), index, 0)
+                      : sqlite3_bind_blob64(handle_.get(), index, bytes.data(), bytes.size(), SQLITE_STATIC),
+        handle_.get());
 }
 
 void Statement::bind_integer(int index, int64_t value) {
-  check(sqlite3_bind_int64(handle(), index, value), handle());
+  check(sqlite3_bind_int64(handle_.get(), index, value), handle_.get());
 }
 
 void Statement::bind_null(int index) {
-  check(sqlite3_bind_null(handle(), index), handle());
+  check(sqlite3_bind_null(handle_.get(), index), handle_.get());
 }
 
 void Database::Close::operator()(sqlite3* handle) const {
@@ -114,14 +115,14 @@ Database::Database(const std::string& path, Access access) {
   execute("PRAGMA secure_delete = OFF");
 }
 
-void Database::execute(const std::string& sql) {  // NOLINT(readability-make-member-function-const)
-  if (sqlite3_exec(handle(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail(handle());
+void Database::execute(const std::string& sql) {
+  if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail(handle_.get());
 }
 
-Statement Database::prepare(std::string_view sql) {  // NOLINT(readability-make-member-function-const)
+Statement Database::prepare(std::string_view sql) {
   sqlite3_stmt* statement = nullptr;
-  if (sqlite3_prepare_v2(handle(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr) != SQLITE_OK) {
-    fail(handle());
+  if (sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr) != SQLITE_OK) {
+    fail(handle_.get());
   }
   return Statement(statement);
 }
@@ -132,7 +133,7 @@ int64_t Database::integer(std::string_view sql) {
 }
 
 int64_t Database::last_row_id() const {
-  return sqlite3_last_insert_rowid(handle());
+  return sqlite3_last_insert_rowid(handle_.get());
 }
 
 Transaction::Transaction(Database& database) : database_(database) {

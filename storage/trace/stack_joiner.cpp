@@ -75,7 +75,8 @@ std::vector<uint64_t> StackJoiner::addresses(const JoinedStack& stack) {
 std::vector<StackLink> StackJoiner::links_at(Nanos ts) {
   std::vector<StackLink> found;
   auto span = std::ranges::upper_bound(index_.stack_links, ts, {}, &StackLinkSpan::first_ts);
-  while (span != index_.stack_links.begin() && (--span)->reach >= ts) {
+  while (span != index_.stack_links.begin() && (span - 1)->reach >= ts) {
+    --span;
     if (span->last_ts < ts) continue;
     const std::vector<StackLink>& links = *links_.get(span->chunk, [&] { return load_links(span->chunk); });
     auto link = std::ranges::lower_bound(links, ts, {}, &StackLink::event_ts);
