@@ -61,6 +61,7 @@ void refuse_extras(const CLI::App& root, const Choice& choice) {
   std::erase(extras, "--");
   if (extras.empty()) return;
   std::vector<std::string> known;
+  known.reserve(choice.command.subcommands.size() + choice.command.options.size());
   for (const Command& inner : choice.command.subcommands) known.push_back(inner.name);
   for (const Option& option : choice.command.options) {
     if (option.name.starts_with('-')) known.push_back(option.name);

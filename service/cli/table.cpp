@@ -54,7 +54,7 @@ std::string table_line(const std::vector<Cell>& cells, const std::vector<size_t>
 std::string csv_field(const Json& value) {
   if (value.is_null()) return "";
   if (value.is_number()) return value.dump();
-  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  std::string text = value.is_string() ? value.get<std::string>() : value.dump();
   const size_t first = text.find_first_not_of(' ');
   const bool is_formula = first != std::string::npos && text.find_first_of("=+-@\t\r\n") == first;
   // Spreadsheets in many countries split at semicolons.
