@@ -188,6 +188,9 @@ TEST_CASE("events of one instant keep the stacks that they carry apart") {
 }
 
 TEST_CASE("shuffled, delayed delivery gives the same answers as ordered delivery") {
+  const char* const events_with_stacks =
+      "SELECT ts, cpu, pid, process_id, process, tid, name, (SELECT group_concat(coalesce(symbol, address)) FROM "
+      "stack_frames(e.id)) FROM events e ORDER BY 1, 2, 7, 6, 8";
   for (const unsigned seed : {1U, 2U}) {
     std::vector<OwnedEvent> events = testing::MadeUpMachine(seed, {.processes = 6, .mean_life = 600}).take(9000);
     TestStore store;
@@ -196,10 +199,8 @@ TEST_CASE("shuffled, delayed delivery gives the same answers as ordered delivery
     std::ranges::shuffle(events, random);
     const std::string shuffled = store.add(events);
     for (const char* const query :
-         {"SELECT ts, cpu, pid, process_id, process, tid, name, (SELECT group_concat(coalesce(symbol, address)) FROM "
-          "stack_frames(e.id)) FROM events e ORDER BY 1, 2, 7, 6, 8",
-          "SELECT * FROM processes", "SELECT * FROM threads", "SELECT * FROM modules", "SELECT * FROM event_types",
-          "SELECT count(DISTINCT stack_id) FROM events"}) {
+         {events_with_stacks, "SELECT * FROM processes", "SELECT * FROM threads", "SELECT * FROM modules",
+          "SELECT * FROM event_types", "SELECT count(DISTINCT stack_id) FROM events"}) {
       CAPTURE(query);
       const bool same = store.sql(query, ordered) == store.sql(query, shuffled);
       CHECK(same);
