@@ -16,12 +16,15 @@ std::unique_ptr<ByteSource> sql_of(const std::string& word) {
   return std::make_unique<MemorySource>(as_bytes(word));
 }
 
-void warn_of_loss(const api::Json& lost) {
+void warn_of_gaps(const api::Json& coverage) {
+  const api::Json& lost = coverage.at("lost");
   const auto events = lost.at("events").get<uint64_t>();
   const auto buffers = lost.at("buffers").get<uint64_t>();
   if (events > 0 || buffers > 0) {
     print_note(fmt::format("Warning: the recording lost {} events and {} buffers.", events, buffers));
   }
+  if (lost.at("outages") != 0) print_note("Warning: the recording was interrupted.");
+  if (coverage.at("expired") == true) print_note("Note: the trace's oldest events have expired.");
 }
 
 ExitCode query(const Values& values) {
@@ -41,7 +44,7 @@ ExitCode query(const Values& values) {
     print_json(result);
   } else {
     print_lines(values.has("--csv") ? to_csv(result) : to_table(result));
-    warn_of_loss(result.at("lost"));
+    warn_of_gaps(result.at("coverage"));
   }
   return ExitCode::kSuccess;
 }
