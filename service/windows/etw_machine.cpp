@@ -81,6 +81,12 @@ class RealMachine final : public etw::MachineApi {
 
   uint32_t cpu_count() override { return GetActiveProcessorCount(ALL_PROCESSOR_GROUPS); }
 
+  uint64_t memory_bytes() override {
+    MEMORYSTATUSEX memory{.dwLength = sizeof(MEMORYSTATUSEX)};
+    GlobalMemoryStatusEx(&memory);
+    return memory.ullTotalPhys;
+  }
+
   bool has_processor_trace() override {
     std::array<int, 4> registers{};
     __cpuidex(registers.data(), 0, 0);

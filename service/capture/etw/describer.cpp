@@ -10,7 +10,7 @@ namespace etwlens::etw {
 
 Describer::Describer(const System& system, const EtwOptions& options, capture::Sink& sink, bool copies_images)
     : machine_(system.machine), sink_(sink), volumes_(machine_), files_(machine_), tdh_(system.etw) {
-  if (copies_images) copies_.emplace(machine_, options, sink);
+  if (copies_images) copies_.emplace(machine_, options, [&sink](const std::string& text) { sink.warn(text); });
 }
 
 void Describer::begin_trace() {

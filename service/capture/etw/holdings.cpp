@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "decoder/events/kernel_names.h"
 #include "service/capture/etw/kernel_control.h"
 
 namespace etwlens::etw {
@@ -11,8 +12,8 @@ namespace {
 
 using capture::GroupMasks;
 
-// Timer samples as an EnableFlags bit and as a group mask, and counter samples.
-constexpr std::array<uint32_t, 3> kSamplingMasks = {0x01000000, 0x20000002, 0x20000400};
+constexpr uint32_t kProfileFlag = 0x01000000;  // the older switch for timer samples
+constexpr std::array kSamplingMasks = {kProfileFlag, events::masks::kSampledProfile, events::masks::kPmcProfile};
 constexpr auto kSampledCounters = "sampled counters";
 
 GroupMasks without_sampling(GroupMasks masks) {

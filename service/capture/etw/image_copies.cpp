@@ -28,8 +28,8 @@ Error not_copied(ErrorCode code, const std::string& reason) {
 
 }  // namespace
 
-ImageCopies::ImageCopies(MachineApi& machine, const EtwOptions& options, capture::Sink& sink)
-    : machine_(machine), artifacts_(*options.artifacts), max_bytes_(options.max_image_bytes), sink_(sink) {}
+ImageCopies::ImageCopies(MachineApi& machine, const EtwOptions& options, std::function<void(const std::string&)> warn)
+    : machine_(machine), artifacts_(*options.artifacts), max_bytes_(options.max_image_bytes), warn_(std::move(warn)) {}
 
 ImageCopies::Place ImageCopies::place_of(uint32_t pid, uint64_t address) {
   return {address >> 63 != 0 ? 0 : pid, address};
@@ -67,8 +67,7 @@ void ImageCopies::touch(Place place) {
   try {
     copy(*file);
   } catch (const Error& error) {
-    sink_.warn(
-        fmt::format("No copy of {} was kept. {} {}", base_name(file->device_path), error.detail(), error.remedy()));
+    warn_(fmt::format("No copy of {} was kept. {} {}", base_name(file->device_path), error.detail(), error.remedy()));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <utility>
@@ -16,7 +17,7 @@ class ImageCopies {
   static constexpr uint64_t kMaxFileBytes = uint64_t{256} << 20;
 
   // `options` has an artifact store.
-  ImageCopies(MachineApi& machine, const EtwOptions& options, capture::Sink& sink);
+  ImageCopies(MachineApi& machine, const EtwOptions& options, std::function<void(const std::string&)> warn);
 
   void note_load(const writers::Image& image, std::shared_ptr<const ImageFile> file);
   void note_unload(const writers::Image& image);
@@ -34,7 +35,7 @@ class ImageCopies {
   MachineApi& machine_;
   storage::ArtifactStore& artifacts_;
   uint64_t max_bytes_;
-  capture::Sink& sink_;
+  std::function<void(const std::string&)> warn_;
   std::map<Place, std::shared_ptr<const ImageFile>> untouched_;  // by base
 };
 

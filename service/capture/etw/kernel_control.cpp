@@ -7,6 +7,7 @@
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
 #include "decoder/base/text.h"
+#include "decoder/events/kernel_names.h"
 #include "decoder/events/providers.h"
 #include "service/capture/etw/failures.h"
 
@@ -16,10 +17,8 @@ namespace {
 using capture::GroupMasks;
 using capture::HookId;
 
-constexpr uint32_t kProcessesThreadsAndImages = 0x7;
-constexpr uint32_t kFileNames = 0x200;
-constexpr uint32_t kTopology = 0x40010000;
-constexpr uint32_t kPower = 0x80008000;
+constexpr uint32_t kProcessesThreadsAndImages =
+    events::masks::kProcess | events::masks::kThread | events::masks::kLoader;
 constexpr size_t kMaxSourceListBytes = size_t{256} << 10;
 
 template <typename Number>
@@ -131,11 +130,11 @@ void run_down_processes(const Logger& logger, const GroupMasks& masks) {
 
 void run_down_machine(const Logger& logger, const GroupMasks& masks, const capture::Rundowns& wanted) {
   GroupMasks at_end;
-  if (wanted.power) at_end.set(kPower);
-  if (wanted.topology) at_end.set(kTopology);
+  if (wanted.power) at_end.set(events::masks::kPower);
+  if (wanted.topology) at_end.set(events::masks::kCpuConfig);
   const EnableRequest file_names{.provider = kKernelRundown, .match_any = kFileNameRundown};
   if (wanted.file_names && logger.api().enable_trace(logger.handle(), file_names) != Status::kSuccess) {
-    at_end.set(kFileNames);
+    at_end.set(events::masks::kFileName);
   }
   if (at_end.any() && !ask_for_rundown(logger, kEndRundown, at_end)) switch_off_and_on(logger, masks, at_end);
 }

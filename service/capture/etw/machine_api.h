@@ -30,6 +30,7 @@ class MachineApi {
   virtual bool is_wine() = 0;
   virtual uint32_t os_build() = 0;
   virtual uint32_t cpu_count() = 0;
+  virtual uint64_t memory_bytes() = 0;
   // By CPUID, which a hypervisor may mask.
   virtual bool has_processor_trace() = 0;
 
