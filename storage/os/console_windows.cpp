@@ -19,7 +19,7 @@ HANDLE handle_of(Stream stream) {
 }
 
 HANDLE stop_event() {
-  static const HANDLE event = CreateEventW(nullptr, TRUE, FALSE, nullptr);
+  static HANDLE event = CreateEventW(nullptr, TRUE, FALSE, nullptr);
   return event;
 }
 
@@ -75,7 +75,7 @@ void wait_for_stop_request() {
 }
 
 bool open_in_browser(const std::string& url) {
-  const HINSTANCE result = ShellExecuteW(nullptr, L"open", to_wide(url).c_str(), nullptr, nullptr, SW_SHOWNORMAL);
+  HINSTANCE result = ShellExecuteW(nullptr, L"open", to_wide(url).c_str(), nullptr, nullptr, SW_SHOWNORMAL);
   return reinterpret_cast<INT_PTR>(result) > kLastShellError;
 }
 
