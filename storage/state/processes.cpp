@@ -59,7 +59,9 @@ class ProcessFolder {
     } else {
       Process& previous = processes_.back();
       process.id = ProcessId{static_cast<int64_t>(previous.id) + kIdsPerGeneration};
-      process.owns.from = previous.owns.to = ts;
+      // Without its Start, it may have had the pid ever since the one before was gone.
+      const bool start_was_lost = record.change != StateChange::kStart && previous.end;
+      process.owns.from = previous.owns.to = start_was_lost ? std::min(ts, *previous.end + kEchoWindow) : ts;
     }
     processes_.push_back(std::move(process));
     first_record_ = ts;

@@ -107,6 +107,14 @@ TEST_CASE("a pid is split where records were lost, and not where they merely rep
   CHECK(store.sql("SELECT process_id, process FROM events") == "8|NULL; 10000000008|app.exe");
 }
 
+TEST_CASE("a process whose Start was lost gets the events that come well after its predecessor's End") {
+  const auto event_at = [](int64_t time) { return manifest_event({time}, kProvider, 1, 0, {}).written_by(8, 12); };
+  TestStore store;
+  store.add({process(Life::kEnd, {1}, {.pid = 8, .name = "old.exe"}), event_at(2), event_at(50'000'000),
+             process(Life::kRundownEnd, {90'000'000}, {.pid = 8, .name = "new.exe"})});
+  CHECK(store.sql("SELECT process FROM events WHERE name = 'EventID(1)'") == "old.exe; new.exe");
+}
+
 TEST_CASE("a sample belongs to its thread's latest earlier record, even an End, else to the first later one") {
   TestStore store;
   store.add({sample({1}, 12, 1), thread(Life::kEnd, {2}, {.pid = 8, .tid = 12}), sample({3}, 12, 1),
