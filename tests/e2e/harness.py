@@ -14,7 +14,7 @@ import tempfile
 import time
 import unittest
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +53,14 @@ def shared_data(name: str) -> bytes:
     if not path.exists():
         raise unittest.SkipTest(f"the reference file {name} is absent")
     return path.read_bytes()
+
+
+def eventually(look: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+    return found
 
 
 class Reply(NamedTuple):

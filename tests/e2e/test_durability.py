@@ -7,7 +7,7 @@ import time
 import unittest
 
 from etl import made_up_file
-from harness import Service, posix_only
+from harness import Service, eventually, posix_only
 
 EVENTS = 100_000
 
@@ -65,3 +65,20 @@ class DurabilityTest(unittest.TestCase):
                 service.add(small, "after")
                 service.restart()
                 self.assertEqual(counts(service), {"before": 11, "after": 11})
+
+    @posix_only
+    def test_a_recording_counts_what_a_full_disk_costs_and_goes_on(self):
+        with Service() as service:
+            source = service.get(service.add(made_up_file(2000)))["id"]
+            session = service.ok("POST", "/sessions", {"replay": {"trace": source, "speed": 1, "loop": True}})
+            trace = f"/traces/{session['trace']}"
+            eventually(lambda: service.get(trace)["events"])
+            resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (40_000, resource.RLIM_INFINITY))
+            eventually(lambda: service.get(trace)["lost"]["store"])
+            held = service.get(trace)["events"]
+            resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+            eventually(lambda: service.get(trace)["events"] > held)
+            service.restart()
+            self.assertIn("disk", service.get(trace)["warnings"][0])
+            self.assertGreater(service.get(f"{trace}/events", limit=1)["coverage"]["lost"]["store"], 0)
+            self.assertEqual(service.get(f"{trace}/events", to="10ms")["coverage"]["lost"]["store"], 0)

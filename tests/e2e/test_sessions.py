@@ -3,24 +3,15 @@
 import contextlib
 import http.client
 import json
-import time
 import unittest
 import urllib.parse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from etl import PROVIDER, made_up_file
-from harness import PATIENCE_SECONDS, Service, ServiceTest, posix_only
+from harness import PATIENCE_SECONDS, Service, ServiceTest, eventually, posix_only
 
 MAX_STREAMS = 16
-
-
-def eventually(look: Callable[[], Any]) -> Any:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return found
 
 
 class Message(NamedTuple):
