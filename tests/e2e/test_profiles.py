@@ -44,3 +44,14 @@ class ProfileTest(ServiceTest):
         line = content[: content.index(b'Value="64"')].count(b"\n") + 1
         self.assertIn(f"Line {line} ", self.service.problem("POST", "/artifacts", content, name="bad.wprp")["detail"])
         self.assertNotIn("bad.wprp", [artifact["name"] for artifact in self.service.items("/artifacts")])
+
+    def test_a_session_with_a_misspelt_name_is_told_the_nearest(self) -> None:
+        self.service.ok("POST", "/artifacts", self.download("heap.wprp"), name="mine.wprp")
+        for query, nearest in (
+            ({"profile": "mine.wprp!haep"}, "mine.wprp!heap"),
+            ({"sources": "loader,netwrok"}, "network"),
+            ({"ipt.triggers": "CSwich"}, "CSwitch"),
+        ):
+            problem = self.service.problem("POST", "/sessions", **query)
+            self.assertEqual(problem["status"], 400)
+            self.assertIn(f"Did you mean {nearest}?", problem["remedy"])
