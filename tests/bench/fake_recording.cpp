@@ -58,7 +58,8 @@ bool FakeRecording::query(const std::string& sql, std::chrono::milliseconds dawd
     storage::run_sql(reader, sql);
     return true;
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kDeadline) throw;
+    const bool is_between_traces = error.code() == ErrorCode::kNotFound;
+    if (!is_between_traces && error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kDeadline) throw;
     return false;
   }
 }

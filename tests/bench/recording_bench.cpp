@@ -62,8 +62,8 @@ class RecordingBench {
     const os::ProcessUsage usage = os::process_usage();
     const double percent = 100 / (seconds_since(start) * kNanosPerSecond);
     report_.at_most("processor time", percent * static_cast<double>(usage.cpu_time - thread_cpu_time() - others_before),
-                    3, "% of a core");
-    Report::figure("more in the callback and the fake", percent * static_cast<double>(callback_time_), "% of a core");
+                    3, "% core");
+    Report::figure("more in the callback and the fake", percent * static_cast<double>(callback_time_), "% core");
     report_.at_most("peak memory", static_cast<double>(usage.peak_memory_bytes) / kMegabyte, 150, "MB");
     report_.require(lost == 0, "nothing is lost");
   }
