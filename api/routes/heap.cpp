@@ -1,3 +1,5 @@
+#include "api/routes/heap.h"
+
 #include <memory>
 
 #include <nlohmann/json.hpp>
@@ -14,46 +16,6 @@ namespace {
 
 // Stacks are deep, so a page of a diff ends early once it holds this many frames.
 constexpr size_t kMaxFramesPerPage = 50'000;
-
-Schema snapshot_schema() {
-  return schema::named(
-      "HeapSnapshot",
-      schema::object({{"id", schema::text(), "Names it among the snapshots of all traces."},
-                      {"trace", schema::text(), "Its trace's id."},
-                      {"pid", nullable_integer(), "Its process. A raw stream does not say."},
-                      {"process_id", nullable_integer(), "That process's one lifetime."},
-                      {"process", nullable_text(), "The process's name."},
-                      {"ts", schema::integer(), "When it began, in nanoseconds since the trace's start."},
-                      {"time", schema::text(), "The same in RFC 3339."},
-                      {"complete", schema::boolean(), "Whether all of it arrived and could be read."},
-                      {"problem", nullable_text(), "Why it is not complete."},
-                      {"blocks", nullable_integer(), "Live blocks, as far as it could be read."},
-                      {"bytes", nullable_integer(), "The sizes that the program asked for, summed."},
-                      {"committed_bytes", nullable_integer(), "What the heaps took from Windows to hold them."},
-                      {"heaps", nullable_integer(), "How many heaps it lists."},
-                      {"stream_bytes", schema::integer(), "The size of its raw stream."},
-                      {"made_up", schema::boolean(), "Whether it is of the demo, and not of a real process."}}));
-}
-
-Json snapshot_json(const storage::SnapshotInfo& info) {
-  const storage::SnapshotTotals totals = info.totals.value_or(storage::SnapshotTotals());
-  const auto if_read = [&info](auto value) { return info.totals ? Json(value) : Json(); };
-  return {{"id", info.id},
-          {"trace", info.trace},
-          {"pid", id_or_null(info.assembly.pid)},
-          {"process_id", info.process ? Json(static_cast<int64_t>(*info.process)) : Json()},
-          {"process", text_or_null(info.process_name)},
-          {"ts", info.assembly.first.ts},
-          {"time", info.time.to_string()},
-          {"complete", info.is_complete()},
-          {"problem", text_or_null(info.problem)},
-          {"blocks", if_read(totals.live.blocks)},
-          {"bytes", if_read(totals.live.bytes)},
-          {"committed_bytes", if_read(totals.committed)},
-          {"heaps", if_read(totals.heaps)},
-          {"stream_bytes", info.assembly.size},
-          {"made_up", info.made_up}};
-}
 
 Json list_snapshots(storage::Store& store, storage::HeapCatalog& heaps, const Request& request) {
   const storage::TraceReader reader = store.read(request.path("id"), request.progress());
@@ -147,6 +109,46 @@ Reply download_stream(storage::HeapCatalog& heaps, const Request& request) {
 }
 
 }  // namespace
+
+Schema snapshot_schema() {
+  return schema::named(
+      "HeapSnapshot",
+      schema::object({{"id", schema::text(), "Names it among the snapshots of all traces."},
+                      {"trace", schema::text(), "Its trace's id."},
+                      {"pid", nullable_integer(), "Its process. A raw stream does not say."},
+                      {"process_id", nullable_integer(), "That process's one lifetime."},
+                      {"process", nullable_text(), "The process's name."},
+                      {"ts", schema::integer(), "When it began, in nanoseconds since the trace's start."},
+                      {"time", schema::text(), "The same in RFC 3339."},
+                      {"complete", schema::boolean(), "Whether all of it arrived and could be read."},
+                      {"problem", nullable_text(), "Why it is not complete."},
+                      {"blocks", nullable_integer(), "Live blocks, as far as it could be read."},
+                      {"bytes", nullable_integer(), "The sizes that the program asked for, summed."},
+                      {"committed_bytes", nullable_integer(), "What the heaps took from Windows to hold them."},
+                      {"heaps", nullable_integer(), "How many heaps it lists."},
+                      {"stream_bytes", schema::integer(), "The size of its raw stream."},
+                      {"made_up", schema::boolean(), "Whether it is of the demo, and not of a real process."}}));
+}
+
+Json snapshot_json(const storage::SnapshotInfo& info) {
+  const storage::SnapshotTotals totals = info.totals.value_or(storage::SnapshotTotals());
+  const auto if_read = [&info](auto value) { return info.totals ? Json(value) : Json(); };
+  return {{"id", info.id},
+          {"trace", info.trace},
+          {"pid", id_or_null(info.assembly.pid)},
+          {"process_id", info.process ? Json(static_cast<int64_t>(*info.process)) : Json()},
+          {"process", text_or_null(info.process_name)},
+          {"ts", info.assembly.first.ts},
+          {"time", info.time.to_string()},
+          {"complete", info.is_complete()},
+          {"problem", text_or_null(info.problem)},
+          {"blocks", if_read(totals.live.blocks)},
+          {"bytes", if_read(totals.live.bytes)},
+          {"committed_bytes", if_read(totals.committed)},
+          {"heaps", if_read(totals.heaps)},
+          {"stream_bytes", info.assembly.size},
+          {"made_up", info.made_up}};
+}
 
 void add_heap_routes(RouteTable& routes, storage::Store& store) {
   const auto heaps = std::make_shared<storage::HeapCatalog>(store);

@@ -11,15 +11,20 @@
 #include "decoder/heap/stream_layout.h"
 #include "decoder/heap/stream_parser.h"
 #include "storage/trace/event_scan.h"
+#include "storage/trace/events_by_id.h"
 
 namespace etwlens::storage {
 namespace {
 
 constexpr char kIdSeparator = '-';
 
-std::vector<heap::Assembly> assemble(TraceReader& reader) {
+bool is_of_snapshot(const TypeInfo& info) {
+  return info.type.provider == providers::kHeapSnapshot;
+}
+
+template <typename Scan>
+std::vector<heap::Assembly> assemble(Scan scan) {
   heap::Assembler assembler;
-  EventScan scan(reader, {.type = [](const TypeInfo& info) { return info.type.provider == providers::kHeapSnapshot; }});
   while (const StoredEvent* const event = scan.next()) {
     const Process* const process = event->process();
     assembler.add(event->record(),
@@ -102,7 +107,7 @@ std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId p
 }  // namespace
 
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known) {
-  std::vector<heap::Assembly> assemblies = assemble(reader);
+  std::vector<heap::Assembly> assemblies = assemble(EventScan(reader, {.type = is_of_snapshot}));
   if (assemblies.size() > kMaxSnapshots) {
     throw Error(ErrorCode::kTooLarge, fmt::format("The trace has more than {} heap snapshots.", kMaxSnapshots),
                 "Record a shorter trace, or take snapshots less often.");
@@ -116,6 +121,14 @@ std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const Sn
     const bool is_known = same != known_by_event.end() && same->second->assembly.chunks == assembly.chunks &&
                           same->second->assembly.flaw == assembly.flaw && !same->second->process_name.empty();
     snapshots.push_back(is_known ? *same->second : describe(reader, std::move(assembly)));
+  }
+  return snapshots;
+}
+
+std::vector<SnapshotInfo> find_later_snapshots(TraceReader& reader, uint32_t pid, EventId after) {
+  std::vector<SnapshotInfo> snapshots;
+  for (heap::Assembly& assembly : assemble(EventsById(reader, {.pid = pid, .type = is_of_snapshot}, after))) {
+    snapshots.push_back(describe(reader, std::move(assembly)));
   }
   return snapshots;
 }

@@ -37,6 +37,8 @@ struct SnapshotInfo {
 
 // Oldest first. It reads every stream but those that `known`, an earlier answer, describes.
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known = {});
+// Of one process, from the events that were stored after `after`. Oldest first.
+std::vector<SnapshotInfo> find_later_snapshots(TraceReader& reader, uint32_t pid, EventId after);
 // The part of a snapshot's id that names its trace.
 std::string trace_of_snapshot(const std::string& id);
 
