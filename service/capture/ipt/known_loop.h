@@ -8,7 +8,6 @@ struct KnownLoop {
   uint64_t turns_run = 0;
   uint64_t turns_decoded = 0;  // the same, if tracing and decoding work
   size_t request_size = 0;     // that the driver accepts
-  ByteBuffer payload;          // of the thread that ran the loop, as a ProcessorTrace event holds it
 };
 
 // Traces this process through the IPT driver while it runs a small loop, and decodes the result. Each failure is an
