@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/routes/probes.h"
 #include "api/routes/resources.h"
 #include "api/routes/sessions.h"
 #include "service/capture/plan/sources.h"
@@ -23,8 +24,12 @@ std::vector<api::PageFile> page_files() {
 Service::Service(const Settings& settings)
     : store_(settings.data_folder),
       log_(os::join(settings.data_folder, "logs")),
-      sessions_(store_, {.live = capture::etw_capture(settings.system, store_),
-                         .min_free_bytes = settings.retention.min_free_bytes}),
+      heap_tracking_(settings.probes, {.data_folder = settings.data_folder}),
+      sessions_(store_,
+                {.live = capture::with_heap_tracking(capture::etw_capture(settings.system, store_), heap_tracking_),
+                 .min_free_bytes = settings.retention.min_free_bytes}),
+      heap_probe_(settings.probes, store_, heap_tracking_, capture::live_traces_of(sessions_)),
+      ipt_probe_(settings.probes, store_),
       application_({.data_folder = settings.data_folder,
                     .upload_folder = store_.scratch_folder(),
                     .fixed_token = settings.fixed_token,
@@ -36,6 +41,8 @@ Service::Service(const Settings& settings)
   api::add_resource_routes(application_.routes(), store_);
   api::add_profile_routes(application_.routes(), capture::profile_catalog());
   api::add_session_routes(application_.routes(), sessions_);
+  api::add_heap_control_routes(application_.routes(), heap_probe_);
+  api::add_ipt_control_routes(application_.routes(), ipt_probe_);
   start_sessions(settings);
   server_.emplace(http::ServerOptions{.port = settings.port},
                   [this](const std::shared_ptr<http::Exchange>& exchange) { application_.handle(exchange); });
@@ -46,6 +53,14 @@ Service::Service(const Settings& settings)
 Service::~Service() {
   log::info("Stopping.");
   sessions_.stop_all({});  // they drain while the calls are cancelled
+}
+
+bool Service::stop_recording(Nanos patience) {
+  if (sessions_.stop_all(std::chrono::nanoseconds(patience))) return true;
+  // The destructors will not run.
+  heap_tracking_.clean_up();
+  ipt_probe_.stop_all();
+  return false;
 }
 
 void Service::start_sessions(const Settings& settings) {

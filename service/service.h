@@ -8,6 +8,9 @@
 #include "api/http/server.h"
 #include "api/log.h"
 #include "service/capture/etw/etw_api.h"
+#include "service/capture/heap/heap_probe.h"
+#include "service/capture/heap/scoped_tracking.h"
+#include "service/capture/ipt/ipt_probe.h"
 #include "service/capture/sessions.h"
 #include "service/port_file.h"
 #include "storage/store.h"
@@ -22,6 +25,7 @@ struct Settings {
   std::optional<api::CaptureRequest> always_on;  // an empty request records the preset "default"
   storage::Retention retention;                  // the always-on session's, but min_free_bytes holds for all
   const etw::System* system = etw::real_system();
+  capture::ProbeSystem probes = capture::real_probe_system();
 };
 
 // Serves from its construction to its destruction, which cancels all work and waits for it.
@@ -39,7 +43,7 @@ class Service {
   void suspend() { sessions_.suspend(); }
   void resume() { sessions_.resume(); }
   // Stops every session and completes its trace. If it returns false, something hangs, and so would the destructor.
-  bool stop_recording(Nanos patience) { return sessions_.stop_all(std::chrono::nanoseconds(patience)); }
+  bool stop_recording(Nanos patience);
 
  private:
   void start_sessions(const Settings& settings);
@@ -47,7 +51,10 @@ class Service {
   // Each uses those before it.
   storage::Store store_;
   log::Session log_;
+  capture::ScopedHeapTracking heap_tracking_;
   capture::Sessions sessions_;
+  capture::HeapProbe heap_probe_;
+  capture::IptProbe ipt_probe_;
   api::Application application_;
   std::optional<http::Server> server_;
   std::optional<PortFile> port_file_;
