@@ -10,8 +10,9 @@
 namespace etwlens::storage {
 namespace {
 
-// While the writer waits, events pile up in the queue before it.
-constexpr int kPatienceMs = 250;
+// While the writer waits for readers, live events pile up in the queue before it. A replay just waits too.
+constexpr int kPatienceMs = 400;
+constexpr int kReplayPatienceMs = 5000;
 constexpr uint64_t kLogBytesPerCheckpoint = 4 << 20;
 
 }  // namespace
@@ -68,7 +69,8 @@ bool TraceEditor::has_changes() const {
 void TraceEditor::commit() {
   publish();
   // The log can only start again from its beginning once no reader needs it.
-  if (log_bytes() > max_log_bytes_ && !try_to_empty_log(kPatienceMs)) {
+  const int patience_ms = info_.kind == "replay" ? kReplayPatienceMs : kPatienceMs;
+  if (log_bytes() > max_log_bytes_ && !try_to_empty_log(patience_ms)) {
     visit_.trace().cancel_readers("The query was stopped because it held up a recording for too long.");
     try_to_empty_log(kPatienceMs);
   }
