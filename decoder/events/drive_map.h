@@ -23,6 +23,8 @@ class DriveMap {
   // "\Device\HarddiskVolume3\a.exe" gives "C:\a.exe". A path that nothing maps is kept.
   std::string to_dos(std::string_view path) const;
 
+  friend bool operator==(const DriveMap&, const DriveMap&) = default;
+
  private:
   // Each ends with a backslash, so that Volume1 does not match Volume10.
   std::map<std::string, std::string, std::less<>> drives_;  // by the device in lower case

@@ -127,13 +127,15 @@ class BaseFolder {
 
 }  // namespace
 
-ModuleTimeline::ModuleTimeline(sqlite::Database& database, const ProcessTimeline& processes, uint32_t pointer_size) {
+ModuleTimeline::ModuleTimeline(sqlite::Database& database, const ProcessTimeline& processes, uint32_t pointer_size,
+                               const events::DriveMap& drives) {
   const std::vector<TimedImage> records = load_records(database, processes, pointer_size);
   for (auto first = records.begin(); first != records.end();) {
     const auto last = std::find_if(first, records.end(), [&first](const TimedImage& record) {
       return record.space != first->space || record.image.base != first->image.base;
     });
     for (Module& module : BaseFolder().fold({first, last})) {
+      module.path = drives.to_dos(module.path);
       const uint64_t end = module.base + std::min(module.size, ~module.base);
       const bool same_space = !modules_.empty() && modules_.back().process == module.process;
       reach_.push_back(same_space ? std::max(reach_.back(), end) : end);

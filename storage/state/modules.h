@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "decoder/events/drive_map.h"
 #include "storage/state/processes.h"
 
 namespace etwlens::storage {
@@ -15,7 +16,7 @@ struct Module {
   uint64_t base = 0;
   uint64_t size = 0;
   std::string name;  // "tcpip.sys"
-  std::string path;  // as recorded: text to show, never a file to open
+  std::string path;  // with its drive, if the trace tells it: text to show, never a file to open
   std::string key;   // in a symbol store, such as "D245230E7000"
   std::string pdb;
   std::string pdb_key;
@@ -30,7 +31,8 @@ class ModuleTimeline {
  public:
   ModuleTimeline() = default;
   // `pointer_size` is the machine's, which decides where the kernel's addresses begin.
-  ModuleTimeline(sqlite::Database& database, const ProcessTimeline& processes, uint32_t pointer_size);
+  ModuleTimeline(sqlite::Database& database, const ProcessTimeline& processes, uint32_t pointer_size,
+                 const events::DriveMap& drives);
 
   // The kernel's first; then by process, base and time.
   const std::vector<Module>& all() const { return modules_; }

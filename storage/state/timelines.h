@@ -34,8 +34,10 @@ class StateTimelines {
   };
 
   void note_sightings(const ChunkSummaries& chunks, const StateTimelines* earlier);
+  void learn_drives(sqlite::Database& database, const ChunkSummaries& chunks, const StateTimelines* earlier);
 
   Marks marks_;
+  events::DriveMap drives_;
   std::shared_ptr<const FirstSightings> sightings_;
   std::shared_ptr<const ThreadTimeline> threads_;
   std::shared_ptr<const ProcessTimeline> processes_;
