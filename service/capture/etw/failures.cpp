@@ -30,14 +30,14 @@ Error may_not_trace() {
           kRunElevated};
 }
 
-Error start_failure(Status status, std::string_view logger) {
+Error start_failure(Status status, std::string_view logger, bool is_heap) {
   switch (status) {
     case Status::kAccessDenied: return may_not_trace();
     case Status::kAlreadyExists:
-      return {
-          ErrorCode::kConflict,
-          fmt::format("Another tool's session holds what {} needs. Windows has one session for heap events.", logger),
-          kStopAnother};
+      return {ErrorCode::kConflict,
+              is_heap ? "Another tool records heap events, and Windows has one session for them."
+                      : fmt::format("An earlier session named {} could not be stopped.", logger),
+              kStopAnother};
     case Status::kNoSystemResources:
       return {ErrorCode::kBusy,
               "Windows has no free logger, or no memory for its buffers. All tools share six kernel sessions and 64 "

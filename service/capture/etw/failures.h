@@ -12,7 +12,7 @@ namespace etwlens::etw {
 Error no_working_etw(const std::string& reason);
 Error may_not_trace();
 
-Error start_failure(Status status, std::string_view logger);
+Error start_failure(Status status, std::string_view logger, bool is_heap);
 Error provider_failure(Status status, std::string_view provider);
 Error processor_trace_failure(NtStatus status);
 // For any other call. `action` completes "Windows refused to ...".

@@ -75,8 +75,11 @@ Logger::Logger(EtwApi& api, const LoggerSpec& spec) : api_(api), name_(utf8_to_u
     return api_.start_trace(handle_, name_, block);
   };
   Status status = start();
-  if (status == Status::kAlreadyExists && stop_orphan(api_, spec.name)) status = start();
-  if (status != Status::kSuccess) throw start_failure(status, spec.name);
+  if (status == Status::kAlreadyExists) {
+    stop_orphan(api_, spec.name);
+    status = start();
+  }
+  if (status != Status::kSuccess) throw start_failure(status, spec.name, spec.guid == providers::kHeap);
 
   const std::optional<TraceProperties> running = control_session(api_, name_, Control::kQuery);
   if (running && running->handle == 0) {
