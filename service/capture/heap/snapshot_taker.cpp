@@ -46,7 +46,8 @@ class Arrivals {
   std::optional<storage::SnapshotInfo> wait(const Wanted& is_wanted, std::chrono::milliseconds patience) {
     std::optional<storage::SnapshotInfo> newest;
     uint64_t size = 0;
-    for (auto due = SteadyClock::now() + patience; SteadyClock::now() < due;) {
+    SteadyClock::time_point due = SteadyClock::now() + patience;
+    do {
       progress_.check();
       store_.wait_for_commit(trace_, revision_, kPollInterval);
       const storage::TraceInfo now = store_.trace(trace_);
@@ -55,7 +56,7 @@ class Arrivals {
       if (newest && std::exchange(size, newest->assembly.size) != newest->assembly.size) {
         due = SteadyClock::now() + patience;
       }
-    }
+    } while (SteadyClock::now() < due);
     return newest;
   }
 
