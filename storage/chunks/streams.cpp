@@ -11,8 +11,8 @@
 namespace etwlens::storage {
 namespace {
 
-constexpr uint8_t kTimerSample = 46;
-constexpr uint8_t kCounterSample = 47;
+// Timer and counter samples, and the records that say what is sampled and how often.
+constexpr auto kSamplingOpcodes = std::to_array<uint8_t>({46, 47, 48, 72, 73, 74});
 constexpr uint8_t kFileRundown = 36;
 constexpr Guid kProcessorPower = "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid;
 constexpr auto kProcessorPowerRundowns = std::to_array<uint16_t>({44, 56, 64, 65, 68, 82, 147, 158, 203});
@@ -49,7 +49,7 @@ constexpr auto kByProvider = std::to_array<std::pair<Guid, Stream>>({
 Stream stream_of(const EventType& type) {
   if (events::is_state_record(type)) return Stream::kState;
   if (events::SchemaCatalog::carries_schema(type)) return Stream::kSchemas;
-  if (type.provider == providers::kPerfInfo && (type.opcode == kTimerSample || type.opcode == kCounterSample)) {
+  if (type.provider == providers::kPerfInfo && std::ranges::count(kSamplingOpcodes, type.opcode) != 0) {
     return Stream::kSamples;
   }
   if ((type.provider == providers::kFileIo && type.opcode == kFileRundown) ||
