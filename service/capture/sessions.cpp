@@ -160,9 +160,10 @@ api::SessionInfo Sessions::stop(const std::string& id, const Progress& progress)
   const std::shared_ptr<Session> session = find(id);
   saved_.remove(id);
   session->request_stop("It was stopped on request.");
-  for (std::chrono::milliseconds waited{}; !session->wait_until_stopped(kCancelCheckInterval);) {
+  const auto deadline = std::chrono::steady_clock::now() + kStopPatience;
+  while (!session->wait_until_stopped(kCancelCheckInterval)) {
     progress.check();
-    if ((waited += kCancelCheckInterval) < kStopPatience) continue;
+    if (std::chrono::steady_clock::now() < deadline) continue;
     throw Error(ErrorCode::kDeadline, "The session is still stopping.",
                 fmt::format("GET /api/v1/sessions/{} shows when it has stopped.", id));
   }

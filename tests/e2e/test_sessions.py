@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import time
 import unittest
 import urllib.parse
 from collections.abc import Iterator
@@ -128,6 +129,18 @@ class SessionsTest(ServiceTest):
         self.service.ok("DELETE", session)
         self.assertEqual(expired.kind, "expired")
         self.assertGreater(expired.data["events"], 0)
+
+    def test_a_client_that_does_not_read_holds_no_trace(self) -> None:
+        trace = self.service.add(made_up_file(40_000))
+        with stream(self.service, trace) as told:
+            next(told)
+            work_done = None
+            while work_done != (work_done := self.service.get("/status")["cost"]["cpu_ns"] // 10**8):
+                time.sleep(0.5)  # until the stream has filled the socket, and waits
+            self.service.ok("DELETE", trace)
+            self.assertEqual(list(self.service.data_dir.rglob(trace.removeprefix("/traces/") + "*")), [])
+            *_, end = told
+        self.assertEqual(end.data, {"reason": "deleted"})
 
     def test_streams_are_bounded_and_block_nothing_else(self) -> None:
         session, trace = replay(self.service, "source", speed=0.001)

@@ -136,7 +136,7 @@ TEST_CASE_FIXTURE(WorkApi, "a full lane refuses before reading an upload, and th
   CHECK(refused->response().status == 429);
   CHECK(refused->response().headers.get("Retry-After") == "1");
   CHECK_FALSE(refused->body_was_read());
-  CHECK(json({"GET", "/api/v1/status"})["work"] == Json{{"active", 2}, {"refused", 1}});
+  CHECK(json({"GET", "/api/v1/status"})["work"] == Json{{"active", 2}, {"streams", 0}, {"refused", 1}});
   CHECK(send({"GET", "/api/v1/lines?count=1"}).status == 200);
 
   SUBCASE("and clients that leave free their places") {
