@@ -12,7 +12,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import COMMAND, PATIENCE_SECONDS, Service, ServiceTest, environment, posix_only, run, shared_data
+from etl import made_up_file
+from harness import COMMAND, PATIENCE_SECONDS, Service, ServiceTest, environment, posix_only, run
 
 FAILURE, USAGE, NOT_RUNNING, DENIED = 1, 2, 3, 4
 # The smallest trace: an Intel PT stream of PSB and PSBEND.
@@ -123,10 +124,9 @@ class Clients(ServiceTest):
         self.assertEqual(self.output("query", "Spur ü & 記録.pt", "SELECT count(*) n FROM events"), "n\n-\n1\n")
 
     def test_import_merges_the_parts_of_a_recording(self) -> None:
-        parts = [self.file(f"{n}.etl", shared_data("etl/perfview-primitive-types.etl")) for n in range(2)]
-        alone = json.loads(self.output("import", parts[0], "--json"))
+        parts = [self.file(f"{count}.etl", made_up_file(count)) for count in (10, 600)]
         merged = json.loads(self.output("import", "--merge", "--name", "both", *parts, "--json"))
-        self.assertEqual((merged["name"], merged["events"]), ("both", 2 * alone["events"]))
+        self.assertEqual((merged["name"], merged["events"]), ("both", 11 + 601))
 
     def test_query_formats(self) -> None:
         self.service.add(TINY_TRACE, "formats")
