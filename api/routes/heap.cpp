@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/filters.h"
+#include "api/routes/heap_values.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -15,53 +16,13 @@ namespace {
 // Stacks are deep, so a page of a diff ends early once it holds this many frames.
 constexpr size_t kMaxFramesPerPage = 50'000;
 
-Schema snapshot_schema() {
-  return schema::named(
-      "HeapSnapshot",
-      schema::object({{"id", schema::text(), "Names it among the snapshots of all traces."},
-                      {"trace", schema::text(), "Its trace's id."},
-                      {"pid", nullable_integer(), "Its process. A raw stream does not say."},
-                      {"process_id", nullable_integer(), "That process's one lifetime."},
-                      {"process", nullable_text(), "The process's name."},
-                      {"ts", schema::integer(), "When it began, in nanoseconds since the trace's start."},
-                      {"time", schema::text(), "The same in RFC 3339."},
-                      {"complete", schema::boolean(), "Whether all of it arrived and could be read."},
-                      {"problem", nullable_text(), "Why it is not complete."},
-                      {"blocks", nullable_integer(), "Live blocks, as far as it could be read."},
-                      {"bytes", nullable_integer(), "The sizes that the program asked for, summed."},
-                      {"committed_bytes", nullable_integer(), "What the heaps took from Windows to hold them."},
-                      {"heaps", nullable_integer(), "How many heaps it lists."},
-                      {"stream_bytes", schema::integer(), "The size of its raw stream."},
-                      {"made_up", schema::boolean(), "Whether it is of the demo, and not of a real process."}}));
-}
-
-Json snapshot_json(const storage::SnapshotInfo& info) {
-  const storage::SnapshotTotals totals = info.totals.value_or(storage::SnapshotTotals());
-  const auto if_read = [&info](auto value) { return info.totals ? Json(value) : Json(); };
-  return {{"id", info.id},
-          {"trace", info.trace},
-          {"pid", id_or_null(info.assembly.pid)},
-          {"process_id", info.process ? Json(static_cast<int64_t>(*info.process)) : Json()},
-          {"process", text_or_null(info.process_name)},
-          {"ts", info.assembly.first.ts},
-          {"time", info.time.to_string()},
-          {"complete", info.is_complete()},
-          {"problem", text_or_null(info.problem)},
-          {"blocks", if_read(totals.live.blocks)},
-          {"bytes", if_read(totals.live.bytes)},
-          {"committed_bytes", if_read(totals.committed)},
-          {"heaps", if_read(totals.heaps)},
-          {"stream_bytes", info.assembly.size},
-          {"made_up", info.made_up}};
-}
-
 Json list_snapshots(storage::Store& store, storage::HeapCatalog& heaps, const Request& request) {
   const storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const storage::EventFilter whose = requested_process(request, reader);
   const auto snapshots = heaps.list(reader.info().id, request.progress());
   std::vector<const storage::SnapshotInfo*> chosen;
   for (const storage::SnapshotInfo& info : *snapshots) {
-    if ((!whose.pid || whose.pid == info.assembly.pid) && (!whose.process || whose.process == info.process)) {
+    if ((!whose.pid || whose.pid == info.pid) && (!whose.process || whose.process == info.process)) {
       chosen.push_back(&info);
     }
   }
@@ -101,7 +62,7 @@ std::string_view kind_of(heap::StackIndex stack) {
   return stack == heap::kUnknownStack ? "unknown_stack" : "stack";
 }
 
-Json row_json(const heap::DiffRow& row, const std::vector<storage::Frame>& frames) {
+Json row_json(const heap::DiffRow& row, const std::vector<heap::Frame>& frames) {
   return {{"kind", kind_of(row.stack)},         {"bytes_delta", row.delta().bytes},
           {"blocks_delta", row.delta().blocks}, {"base_bytes", row.base.bytes},
           {"base_blocks", row.base.blocks},     {"target_bytes", row.target.bytes},
@@ -114,7 +75,7 @@ Json page_of_rows(const Request& request, const storage::HeapDiff& diff) {
   Json items = Json::array();
   for (size_t frame_count = 0; index < diff.rows.size() && items.size() < limit && frame_count < kMaxFramesPerPage;
        ++index) {
-    const std::vector<storage::Frame> frames = diff.frames_of(diff.rows[index]);
+    const std::vector<heap::Frame> frames = diff.frames_of(diff.rows[index]);
     frame_count += frames.size();
     items.push_back(row_json(diff.rows[index], frames));
   }

@@ -54,7 +54,7 @@ Json frames_json(const std::vector<storage::Frame>& frames) {
 
 Schema frame_schema() {
   return schema::named("Frame", schema::object({
-                                    {"address", schema::address(), "Where the code is."},
+                                    {"address", schema::nullable(schema::address()), "Where the code is, if known."},
                                     {"module", nullable_text(), "The image that was there, such as tcpip.sys."},
                                     {"function", nullable_text(), "The function, if symbols name it."},
                                     {"symbol", nullable_text(), "The best name known, such as tcpip+0x1a2b."},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,18 +56,59 @@ struct Module {
   std::string build;  // any text that differs between builds; empty if unknown
 };
 
+// A stack's frame, named as far as its source allows.
+struct Frame {
+  // "app!parse+0x1a" or "app+0x1a2b", as debuggers write them. Empty outside any module.
+  std::string symbol() const;
+
+  std::optional<uint64_t> address;
+  std::string module;    // empty if unknown
+  std::string function;  // likewise
+  uint64_t offset = 0;   // from the function, or else from the module's base
+  std::string file;      // empty if unknown
+  uint32_t line = 0;
+};
+
+// A module's name without the extension of a program, library or driver.
+std::string_view module_stem(std::string_view name);
+
+enum class Source : uint8_t {
+  kStream,  // ntdll's own list, from events, a file or a direct query
+  kHeapEvents,
+  kVirtualAlloc,
+  kUmdhLog,
+  kUmdhDiff,
+};
+
+// As the API spells it.
+std::string_view name_of(Source source);
+
 // What one process had allocated at one moment, whatever the source.
 struct Snapshot {
   Usage total() const;
   uint64_t committed() const;
   const Module* module_at(uint64_t address) const;
 
+  // A UMDH diff gives totals by stack and nothing else.
+  bool lists_blocks() const { return source != Source::kUmdhDiff; }
+  bool knows_committed() const { return source == Source::kStream || source == Source::kVirtualAlloc; }
+
+  // A value in `stacks` is an address, or stands for one of `named_frames`. Read it with these.
+  Frame frame(uint64_t value) const;
+  std::vector<Frame> frames(StackIndex stack) const;
+  const Frame* named_frame(uint64_t value) const;
+  // Returns the value that stands for it.
+  uint64_t add_named_frame(Frame frame);
+
+  Source source = Source::kStream;
   StackTable stacks;
   // By StackIndex. Totals and diffs read only this, so they work when the blocks are dropped, or were never given.
   std::vector<Usage> usage = std::vector<Usage>(stacks.size());
   std::vector<Heap> heaps;
   std::vector<Module> modules;  // by base, without overlaps; empty if unknown
-  std::string flaw;             // why it holds less than the process did; empty if it is whole
+  std::vector<Frame> named_frames;
+  std::optional<uint64_t> overhead;  // the allocator's bytes around the blocks, which no Usage counts
+  std::string flaw;                  // why it holds less than the process did; empty if it is whole
 };
 
 }  // namespace etwlens::heap

@@ -55,6 +55,12 @@ SnapshotInfo HeapCatalog::find(const std::string& id, Progress& progress) {
               "Use an id that GET /api/v1/traces/TRACE/heap/snapshots lists.");
 }
 
+LoadedSnapshot HeapCatalog::load(const SnapshotInfo& info, Incomplete incomplete, Progress& progress) {
+  if (info.totals) require_whole(info, info.problem, incomplete);
+  TraceReader reader = store_.read(info.trace, progress);
+  return {info, load_snapshot(reader, info)};
+}
+
 std::shared_ptr<const HeapDiff> HeapCatalog::diff(const std::string& base, const std::string& target,
                                                   Incomplete incomplete, Progress& progress) {
   const SnapshotInfo base_info = find(base, progress);
@@ -79,8 +85,7 @@ void HeapCatalog::read_stream(const std::string& id, Incomplete incomplete, cons
 }
 
 LoadedSnapshot HeapCatalog::load_without_blocks(const SnapshotInfo& info, Progress& progress) {
-  TraceReader reader = store_.read(info.trace, progress);
-  LoadedSnapshot loaded{info, load_snapshot(reader, info)};
+  LoadedSnapshot loaded = load(info, Incomplete::kAllow, progress);
   for (heap::Heap& heap : loaded.content.heaps) heap.blocks = std::vector<heap::Block>();
   return loaded;
 }

@@ -25,8 +25,9 @@ class HeapCatalog {
   // Throws kNotFound.
   SnapshotInfo find(const std::string& id, Progress& progress);
 
-  // Both throw kConflict for a snapshot that is incomplete, unless that is allowed. A stream is so only if events of
+  // Each throws kConflict for a snapshot that is incomplete, unless that is allowed. A stream is so only if events of
   // it were lost: one that we cannot parse is still whole.
+  LoadedSnapshot load(const SnapshotInfo& info, Incomplete incomplete, Progress& progress);
   std::shared_ptr<const HeapDiff> diff(const std::string& base, const std::string& target, Incomplete incomplete,
                                        Progress& progress);
   void read_stream(const std::string& id, Incomplete incomplete, const std::function<void(Bytes)>& sink,

@@ -13,11 +13,11 @@ namespace {
 bool are_of_different_processes(const SnapshotInfo& a, const SnapshotInfo& b) {
   if (!a.process || !b.process) return false;
   if (a.trace == b.trace) return a.process != b.process;
-  return a.assembly.pid != b.assembly.pid || !equals_ignoring_case(a.process_name, b.process_name);
+  return a.pid != b.pid || !equals_ignoring_case(a.process_name, b.process_name);
 }
 
 std::string describe_process(const SnapshotInfo& info) {
-  return fmt::format("{} with pid {}", info.process_name.empty() ? "a process" : info.process_name, info.assembly.pid);
+  return fmt::format("{} with pid {}", info.process_name.empty() ? "a process" : info.process_name, info.pid);
 }
 
 std::vector<std::string> warnings_about(const SnapshotInfo& base, const SnapshotInfo& target) {
@@ -35,14 +35,8 @@ std::vector<std::string> warnings_about(const SnapshotInfo& base, const Snapshot
 
 }  // namespace
 
-std::vector<Frame> HeapDiff::frames_of(const heap::DiffRow& row) const {
-  const heap::Snapshot& snapshot = row.is_in_target() ? target.content : base.content;
-  std::vector<Frame> frames;
-  for (const uint64_t address : snapshot.stacks.frames(row.stack)) {
-    const heap::Module* const module = snapshot.module_at(address);
-    frames.push_back(module != nullptr ? Frame(address, module->name, module->base) : Frame(address, nullptr));
-  }
-  return frames;
+std::vector<heap::Frame> HeapDiff::frames_of(const heap::DiffRow& row) const {
+  return (row.is_in_target() ? target : base).content.frames(row.stack);
 }
 
 HeapDiff diff_snapshots(LoadedSnapshot base, LoadedSnapshot target) {

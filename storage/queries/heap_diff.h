@@ -5,18 +5,12 @@
 
 #include "decoder/heap/diff.h"
 #include "storage/queries/heap_snapshots.h"
-#include "storage/trace/frame.h"
 
 namespace etwlens::storage {
 
-struct LoadedSnapshot {
-  SnapshotInfo info;
-  heap::Snapshot content;
-};
-
 struct HeapDiff {
   // As the target names them, or the base if the stack has no blocks left.
-  std::vector<Frame> frames_of(const heap::DiffRow& row) const;
+  std::vector<heap::Frame> frames_of(const heap::DiffRow& row) const;
 
   LoadedSnapshot base;
   LoadedSnapshot target;

@@ -54,8 +54,10 @@ SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
   SnapshotInfo info{.id = fmt::format("{}{}{}", trace.id, kIdSeparator, assembly.first.id),
                     .trace = trace.id,
                     .made_up = trace.made_up,
-                    .time = trace.time_at(assembly.first.ts),
+                    .ts = assembly.first.ts,
+                    .pid = assembly.pid,
                     .assembly = std::move(assembly)};
+  if (trace.kind != "heap_stream") info.time = trace.time_at(info.ts);
   if (const Process* const process = reader.index().processes.find(ProcessId{info.assembly.first.process})) {
     info.process = process->id;
     info.process_name = process->name;
@@ -63,7 +65,7 @@ SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
   const ByteBuffer stream = whole_stream(reader, info);
   try {
     const heap::Snapshot snapshot = parse(info, stream);
-    info.totals = {snapshot.total(), snapshot.committed(), snapshot.heaps.size()};
+    info.totals = totals_of(snapshot);
     info.problem = snapshot.flaw;
   } catch (const Error& refusal) {
     info.problem = refusal.detail();
@@ -100,6 +102,13 @@ std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId p
 }
 
 }  // namespace
+
+SnapshotTotals totals_of(const heap::Snapshot& snapshot) {
+  SnapshotTotals totals{.live = snapshot.total(), .overhead = snapshot.overhead};
+  if (snapshot.knows_committed()) totals.committed = snapshot.committed();
+  if (snapshot.lists_blocks()) totals.heaps = snapshot.heaps.size();
+  return totals;
+}
 
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known) {
   std::vector<heap::Assembly> assemblies = assemble(reader);

@@ -16,24 +16,35 @@ constexpr size_t kMaxSnapshots = 100'000;
 
 struct SnapshotTotals {
   heap::Usage live;
-  uint64_t committed = 0;
-  size_t heaps = 0;
+  std::optional<uint64_t> committed;
+  std::optional<uint64_t> overhead;
+  std::optional<size_t> heaps;
 };
 
 // A heap snapshot of a trace, without its stacks and blocks.
 struct SnapshotInfo {
   bool is_complete() const { return problem.empty(); }
 
-  std::string id;  // the trace's id and that of the snapshot's first event
+  std::string id;  // the trace's id, and what finds the snapshot in it
   std::string trace;
   bool made_up = false;
-  FileTime time;
+  heap::Source source = heap::Source::kStream;
+  Nanos ts = 0;                  // without a time, it only orders the snapshots of a trace
+  std::optional<FileTime> time;  // a raw stream and a UMDH diff have none
+  uint32_t pid = kNoId;
   std::optional<ProcessId> process;
   std::string process_name;
-  heap::Assembly assembly;
+  heap::Assembly assembly;               // of a stream
   std::optional<SnapshotTotals> totals;  // of what can be read; none if the stream is refused
   std::string problem;
 };
+
+struct LoadedSnapshot {
+  SnapshotInfo info;
+  heap::Snapshot content;
+};
+
+SnapshotTotals totals_of(const heap::Snapshot& snapshot);
 
 // Oldest first. It reads every stream but those that `known`, an earlier answer, describes.
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known = {});

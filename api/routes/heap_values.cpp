@@ -1,0 +1,78 @@
+#include "api/routes/heap_values.h"
+
+#include <nlohmann/json.hpp>
+
+#include "api/routes/values.h"
+#include "decoder/base/text.h"
+
+namespace etwlens::api {
+namespace {
+
+template <typename Number>
+Json number_or_null(const std::optional<Number>& number) {
+  return number ? Json(*number) : Json();
+}
+
+}  // namespace
+
+Schema snapshot_schema() {
+  const Schema source = schema::choice({"stream", "heap_events", "virtual_alloc", "umdh_log", "umdh_diff"});
+  return schema::named(
+      "HeapSnapshot",
+      schema::object({{"id", schema::text(), "Names it among the snapshots of all traces."},
+                      {"trace", schema::text(), "Its trace's id."},
+                      {"source", source, "What it was made from. A stream is the list that Windows itself writes."},
+                      {"pid", nullable_integer(), "Its process. A raw stream does not say."},
+                      {"process_id", nullable_integer(), "That process's one lifetime."},
+                      {"process", nullable_text(), "The process's name."},
+                      {"ts", schema::integer(), "When it began, in nanoseconds since the trace's start."},
+                      {"time", nullable_text(), "The same in RFC 3339. If it is unknown, ts only gives the order."},
+                      {"complete", schema::boolean(), "Whether all of it arrived and could be read."},
+                      {"problem", nullable_text(), "Why it is not complete."},
+                      {"blocks", nullable_integer(), "Live blocks, as far as it could be read."},
+                      {"bytes", nullable_integer(), "The sizes that the program asked for, summed."},
+                      {"committed_bytes", nullable_integer(), "What the heaps took from Windows to hold them."},
+                      {"overhead_bytes", nullable_integer(), "The allocator's bytes around the blocks, by UMDH."},
+                      {"heaps", nullable_integer(), "How many heaps it lists."},
+                      {"stream_bytes", schema::integer(), "The size of its raw stream, if it has one."},
+                      {"made_up", schema::boolean(), "Whether it is of the demo, and not of a real process."}}));
+}
+
+Json snapshot_json(const storage::SnapshotInfo& info) {
+  const storage::SnapshotTotals totals = info.totals.value_or(storage::SnapshotTotals());
+  const auto if_read = [&info](auto value) { return info.totals ? Json(value) : Json(); };
+  return {{"id", info.id},
+          {"trace", info.trace},
+          {"source", heap::name_of(info.source)},
+          {"pid", id_or_null(info.pid)},
+          {"process_id", info.process ? Json(static_cast<int64_t>(*info.process)) : Json()},
+          {"process", text_or_null(info.process_name)},
+          {"ts", info.ts},
+          {"time", info.time ? Json(info.time->to_string()) : Json()},
+          {"complete", info.is_complete()},
+          {"problem", text_or_null(info.problem)},
+          {"blocks", if_read(totals.live.blocks)},
+          {"bytes", if_read(totals.live.bytes)},
+          {"committed_bytes", number_or_null(totals.committed)},
+          {"overhead_bytes", number_or_null(totals.overhead)},
+          {"heaps", number_or_null(totals.heaps)},
+          {"stream_bytes", info.assembly.size},
+          {"made_up", info.made_up}};
+}
+
+Json frame_json(const heap::Frame& frame) {
+  return {{"address", frame.address ? Json(hex_address(*frame.address)) : Json()},
+          {"module", text_or_null(frame.module)},
+          {"function", text_or_null(frame.function)},
+          {"symbol", text_or_null(frame.symbol())},
+          {"file", text_or_null(frame.file)},
+          {"line", frame.line != 0 ? Json(frame.line) : Json()}};
+}
+
+Json frames_json(const std::vector<heap::Frame>& frames) {
+  Json list = Json::array();
+  for (const heap::Frame& frame : frames) list.push_back(frame_json(frame));
+  return list;
+}
+
+}  // namespace etwlens::api
