@@ -102,4 +102,10 @@ const HeapFormat* find_heap_format(std::string_view name) {
   return format != kHeapFormats.end() ? &*format : nullptr;
 }
 
+void require_groups(std::string_view format) {
+  if (format == "csv") return;
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("The format {} lists stacks, and cannot be grouped.", format),
+              "Leave out the group, or choose csv.");
+}
+
 }  // namespace etwlens::api

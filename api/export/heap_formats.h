@@ -2,7 +2,6 @@
 
 #include <array>
 #include <functional>
-#include <optional>
 #include <string_view>
 
 #include "decoder/heap/groups.h"
@@ -35,5 +34,7 @@ constexpr std::array<HeapFormat, 4> kHeapFormats = {{{"umdh", "text/plain; chars
 
 // Null for any other name.
 const HeapFormat* find_heap_format(std::string_view name);
+// Throws kInvalidArgument unless the format can hold groups.
+void require_groups(std::string_view format);
 
 }  // namespace etwlens::api

@@ -3,18 +3,18 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/filters.h"
+#include "api/routes/heap_leaks.h"
+#include "api/routes/heap_report.h"
 #include "api/routes/heap_values.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
+#include "decoder/base/text.h"
 #include "storage/queries/heap_catalog.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
 namespace {
-
-// Stacks are deep, so a page of a diff ends early once it holds this many frames.
-constexpr size_t kMaxFramesPerPage = 50'000;
 
 Json list_snapshots(storage::Store& store, storage::HeapCatalog& heaps, const Request& request) {
   const storage::TraceReader reader = store.read(request.path("id"), request.progress());
@@ -29,71 +29,62 @@ Json list_snapshots(storage::Store& store, storage::HeapCatalog& heaps, const Re
   return page_of(request, chosen, [](const storage::SnapshotInfo* info) { return snapshot_json(*info); });
 }
 
-Field allow_incomplete_parameter() {
-  return with_default(
-      {"allow_incomplete", schema::boolean(), "Use the part of an incomplete snapshot that can be read."}, "false");
-}
-
-storage::Incomplete requested_incomplete(const Request& request) {
-  return request.get<bool>("allow_incomplete") ? storage::Incomplete::kAllow : storage::Incomplete::kRefuse;
-}
-
 Schema diff_schema() {
-  const Schema row = schema::object(
-      {{"kind", schema::choice({"stack", "no_stack", "unknown_stack"}),
-        "no_stack holds the blocks from before tracking began, unknown_stack those whose stack is not listed."},
-       {"bytes_delta", schema::integer(), "target_bytes less base_bytes."},
-       {"blocks_delta", schema::integer(), "target_blocks less base_blocks."},
-       {"base_bytes", schema::integer(), "This stack's live bytes in the base."},
-       {"base_blocks", schema::integer(), "Its live blocks there."},
-       {"target_bytes", schema::integer(), "Its live bytes in the target."},
-       {"target_blocks", schema::integer(), "Its live blocks there."},
-       {"frames", schema::array(frame_schema()), "Where the blocks were allocated, innermost first."}});
-  return schema::page(row, {{"bytes_delta", schema::integer(), "The growth in live bytes: the sum of all rows."},
-                            {"blocks_delta", schema::integer(), "The growth in live blocks."},
-                            {"changed_stacks", schema::integer(), "The number of rows on all pages."},
-                            {"warnings", schema::array(schema::text()), "Reasons to read the rows with care."},
-                            {"base", snapshot_schema(), "The snapshot that is subtracted."},
-                            {"target", snapshot_schema(), "The one that it is subtracted from."}});
+  return schema::page(report_row_schema(),
+                      {{"bytes_delta", schema::integer(), "The growth in live bytes: the sum of all rows."},
+                       {"blocks_delta", schema::integer(), "The growth in live blocks."},
+                       {"committed_bytes_delta", nullable_integer(), "The growth in what the heaps took from Windows."},
+                       {"changed_stacks", schema::integer(), "The number of rows on all pages, before grouping."},
+                       {"warnings", schema::array(schema::text()), "Reasons to read the rows with care."},
+                       {"base", snapshot_schema(), "The snapshot that is subtracted."},
+                       {"target", snapshot_schema(), "The one that it is subtracted from."}});
 }
 
-std::string_view kind_of(heap::StackIndex stack) {
-  if (stack == heap::kNoStack) return "no_stack";
-  return stack == heap::kUnknownStack ? "unknown_stack" : "stack";
-}
-
-Json row_json(const heap::DiffRow& row, const std::vector<heap::Frame>& frames) {
-  return {{"kind", kind_of(row.stack)},         {"bytes_delta", row.delta().bytes},
-          {"blocks_delta", row.delta().blocks}, {"base_bytes", row.base.bytes},
-          {"base_blocks", row.base.blocks},     {"target_bytes", row.target.bytes},
-          {"target_blocks", row.target.blocks}, {"frames", frames_json(frames)}};
-}
-
-Json page_of_rows(const Request& request, const storage::HeapDiff& diff) {
-  auto index = static_cast<size_t>(page_start(request, 1).value_or(Position{0}).front());
-  const size_t limit = page_limit(request);
-  Json items = Json::array();
-  for (size_t frame_count = 0; index < diff.rows.size() && items.size() < limit && frame_count < kMaxFramesPerPage;
-       ++index) {
-    const std::vector<heap::Frame> frames = diff.frames_of(diff.rows[index]);
-    frame_count += frames.size();
-    items.push_back(row_json(diff.rows[index], frames));
-  }
-  const auto next = index < diff.rows.size() ? std::optional(Position{static_cast<int64_t>(index)}) : std::nullopt;
-  return {{"items", std::move(items)}, {"next", next_cursor(request, next)}};
-}
-
-Json diff_snapshots(storage::HeapCatalog& heaps, const Request& request) {
+Reply diff_snapshots(storage::HeapCatalog& heaps, const Request& request) {
   const auto diff = heaps.diff(request.get<std::string>("base"), request.get<std::string>("target"),
                                requested_incomplete(request), request.progress());
-  const heap::Usage growth = diff->target.content.total() - diff->base.content.total();
-  Json reply = {{"bytes_delta", growth.bytes},
-                {"blocks_delta", growth.blocks},
-                {"changed_stacks", diff->rows.size()},
-                {"warnings", diff->warnings},
-                {"base", snapshot_json(diff->base.info)},
-                {"target", snapshot_json(diff->target.info)}};
-  reply.update(page_of_rows(request, *diff));
+  heap::Report report = heap::report_of(diff->base.content, diff->target.content, diff->rows, diff->warnings);
+  heap::suppress(report, request.get<std::vector<std::string>>("suppress"), request.progress());
+  Json summary = {{"bytes_delta", report.growth().bytes},
+                  {"blocks_delta", report.growth().blocks},
+                  {"committed_bytes_delta", integer_or_null(report.committed_growth())},
+                  {"changed_stacks", report.rows.size()},
+                  {"warnings", report.warnings},
+                  {"base", snapshot_json(diff->base.info)},
+                  {"target", snapshot_json(diff->target.info)}};
+  return report_reply(request, {std::move(report), {diff->base.info.id, diff->target.info.id}, diff},
+                      std::move(summary), row_json);
+}
+
+Schema blocks_schema() {
+  return schema::page(schema::object({{"address", schema::address(), "Where the block is."},
+                                      {"size", schema::integer(), "The bytes that the program asked for."},
+                                      {"heap", schema::address(), "Its heap's handle."}}),
+                      {{"frames", schema::array(frame_schema()), "Where they were allocated, innermost first."}});
+}
+
+Json list_blocks(storage::HeapCatalog& heaps, const Request& request) {
+  const storage::SnapshotInfo info = heaps.find(request.path("snapshot"), request.progress());
+  const heap::Snapshot snapshot = heaps.load(info, requested_incomplete(request), request.progress()).content;
+  if (!snapshot.lists_blocks()) {
+    throw Error(ErrorCode::kConflict, "This snapshot has totals by stack, but no blocks.",
+                "Import the UMDH logs that the diff was made from.");
+  }
+  const auto stack = request.get<heap::StackIndex>("stack");
+  if (stack >= snapshot.stacks.size()) {
+    throw Error(ErrorCode::kNotFound, "The snapshot has no such stack.", "Follow the blocks_route of a row.");
+  }
+  std::vector<std::pair<uint64_t, heap::Block>> chosen;
+  for (const heap::Heap& heap : snapshot.heaps) {
+    for (const heap::Block& block : heap.blocks) {
+      if (block.stack() == stack) chosen.emplace_back(heap.handle, block);
+    }
+  }
+  Json reply = {{"frames", frames_json(snapshot.frames(stack))}};
+  reply.update(page_of(request, chosen, [](const auto& each) {
+    const auto& [handle, block] = each;
+    return Json{{"address", hex_address(block.address())}, {"size", block.size()}, {"heap", hex_address(handle)}};
+  }));
   return reply;
 }
 
@@ -124,11 +115,22 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
        .summary = "Compare two heap snapshots by stack, largest growth first",
        .description = "The snapshots may be of different traces. A stack that did not change has no row.",
        .lane = Lane::kLong,
-       .parameters = {required({"base", schema::text(), "The id of the earlier snapshot."}),
-                      required({"target", schema::text(), "The id of the later one."}), allow_incomplete_parameter()},
+       .parameters = Fields{required({"base", schema::text(), "The id of the earlier snapshot."}),
+                      required({"target", schema::text(), "The id of the later one."})} + report_parameters(),
        .reply = diff_schema(),
+       .other_types = export_types(),
        .errors = {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
        .handler = [heaps](const Request& request) { return diff_snapshots(*heaps, request); }});
+  add_leak_routes(routes, heaps);
+  routes.add({.method = "GET",
+              .path = "/heap/snapshots/{snapshot}/blocks",
+              .summary = "List the blocks of one stack in a heap snapshot",
+              .lane = Lane::kLong,
+              .parameters = {required({"stack", schema::integer(0, UINT32_MAX), "As a row's blocks_route has it."}),
+                             allow_incomplete_parameter()},
+              .reply = blocks_schema(),
+              .errors = {ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
+              .handler = [heaps](const Request& request) { return list_blocks(*heaps, request); }});
   routes.add({.method = "GET",
               .path = "/heap/snapshots/{snapshot}/stream",
               .summary = "Download a heap snapshot as Windows wrote it",

@@ -121,7 +121,7 @@ Reply report_reply(const Request& request, ShownReport shown, Json summary,
                    const std::function<Json(const ShownReport&, const heap::Row&)>& to_json) {
   const HeapFormat* const format = find_heap_format(request.get<std::string>("format"));
   const std::optional<heap::Grouping> grouping = heap::grouping_named(request.get<std::string>("group"));
-  if (grouping && format != nullptr) require_groups(*format);
+  if (grouping && format != nullptr) require_groups(format->name);
   if (grouping) {
     const auto groups =
         std::make_shared<std::vector<heap::Group>>(heap::group_rows(shown.report, *grouping, request.progress()));

@@ -11,16 +11,6 @@
 namespace etwlens::heap {
 namespace {
 
-void add_row(Group& group, const Row& row) {
-  ++group.stacks;
-  group.base += row.series.front();
-  group.target += row.series.back();
-  group.leaked_bytes += row.leaked_bytes();
-  if (row.finding == nullptr) return;
-  const Verdict verdict = row.finding->judgement.verdict;
-  group.verdict = std::min(verdict, group.verdict.value_or(verdict));
-}
-
 // The names of the groups that hold the row, outermost first.
 std::vector<std::string> path_of(const Report& report, const Row& row, Grouping grouping) {
   if (row.kind != RowKind::kStack) return {placeholder_of(row.kind)};
@@ -43,7 +33,7 @@ class Tree {
       const auto [known, is_new] = by_name_.try_emplace({parent, row.kind, path[depth]}, nodes_.size());
       if (is_new) add_child(parent, {.kind = row.kind, .name = std::move(path[depth]), .depth = depth});
       parent = known->second;
-      add_row(nodes_[parent].group, row);
+      nodes_[parent].group.add(row);
     }
   }
 
@@ -84,6 +74,22 @@ class Tree {
 
 }  // namespace
 
+std::optional<Grouping> grouping_named(std::string_view name) {
+  if (name == "function") return Grouping::kFunction;
+  if (name == "module") return Grouping::kModule;
+  return name == "tree" ? std::optional(Grouping::kTree) : std::nullopt;
+}
+
+void Group::add(const Row& row) {
+  ++stacks;
+  base += row.series.front();
+  target += row.series.back();
+  leaked_bytes += row.leaked_bytes();
+  if (row.finding == nullptr) return;
+  const Verdict its = row.finding->judgement.verdict;
+  verdict = std::min(its, verdict.value_or(its));
+}
+
 std::vector<Group> group_rows(const Report& report, Grouping grouping, const Progress& progress) {
   Tree tree;
   for (const Row& row : report.rows) {
@@ -96,7 +102,7 @@ std::vector<Group> group_rows(const Report& report, Grouping grouping, const Pro
 Group group_of(const Report& report, const Row& row) {
   const std::vector<Frame> frames = report.frames_of(row);
   Group group{row.kind, frames.empty() ? placeholder_of(row.kind) : frame_label(frames[headline_of(frames)])};
-  add_row(group, row);
+  group.add(row);
   return group;
 }
 

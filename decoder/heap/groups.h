@@ -17,7 +17,11 @@ enum class Grouping : uint8_t {
   kTree,      // of calls, from the outermost frame in
 };
 
+// Nothing for any other name than "function", "module" and "tree".
+std::optional<Grouping> grouping_named(std::string_view name);
+
 struct Group {
+  void add(const Row& row);
   Usage growth() const { return target - base; }
 
   RowKind kind = RowKind::kStack;

@@ -89,6 +89,11 @@ std::string placeholder_of(RowKind kind) {
   return text;
 }
 
+std::optional<int64_t> Report::committed_growth() const {
+  if (!snapshots.front()->knows_committed() || !snapshots.back()->knows_committed()) return std::nullopt;
+  return static_cast<int64_t>(snapshots.back()->committed() - snapshots.front()->committed());
+}
+
 int64_t Report::leaked_bytes() const {
   int64_t sum = 0;
   for (const Row& row : rows) sum += row.leaked_bytes();

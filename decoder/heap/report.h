@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +34,7 @@ struct Row {
 struct Report {
   std::vector<Frame> frames_of(const Row& row) const { return snapshots[row.origin]->frames(row.stack); }
   Usage growth() const { return snapshots.back()->total() - snapshots.front()->total(); }
+  std::optional<int64_t> committed_growth() const;
   int64_t leaked_bytes() const;
 
   std::vector<const Snapshot*> snapshots;

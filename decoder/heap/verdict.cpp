@@ -103,7 +103,7 @@ bool are_only_pauses(const std::vector<Cohort>& cohorts) {
 bool survivors_last(const History& history) {
   int64_t lasting = 0;
   for (size_t index = 1; index + 1 < history.survivors.size(); ++index) lasting += history.survivors[index].blocks;
-  return freed_from_age(history, 2) * (kTenth - 1) <= lasting;
+  return history.freed_survivors() * (kTenth - 1) <= lasting;
 }
 
 bool keep_coming(const std::vector<Cohort>& cohorts, const History& history) {
@@ -132,7 +132,7 @@ int64_t estimate_leak(const std::vector<Cohort>& cohorts, const Cohort& usual, c
 }
 
 std::optional<int64_t> leak_by_survivors(const History& history) {
-  if (history.survivors.empty()) return std::nullopt;
+  if (!history.follows_blocks()) return std::nullopt;
   std::vector<Cohort> cohorts = cohorts_of(history);
   const std::optional<Cohort> usual = usual_gain(cohorts);
   if (!usual) return std::nullopt;
@@ -144,7 +144,7 @@ std::optional<int64_t> leak_by_survivors(const History& history) {
 // Finds a leak whose survivors drown in reused addresses, and is all that there is to go by without blocks.
 bool rises_steadily(const History& history) {
   const std::vector<Usage>& series = history.series;
-  const bool has_blocks = !history.survivors.empty();
+  const bool has_blocks = history.follows_blocks();
   if (has_blocks && series.size() < kMinSteadySnapshots) return false;
   const auto steps = static_cast<int64_t>(series.size() - 1);
   const Usage growth = series.back() - series.front();
@@ -173,7 +173,7 @@ bool is_growing_buffer(const std::vector<Usage>& series) {
 
 // Those that went, or without blocks the least that can have.
 int64_t freed_blocks(const History& history) {
-  if (!history.survivors.empty()) return freed_from_age(history, 0);
+  if (history.follows_blocks()) return freed_from_age(history, 0);
   int64_t freed = 0;
   for (size_t index = 1; index < history.series.size(); ++index) {
     freed += std::max<int64_t>(0, history.series[index - 1].blocks - history.series[index].blocks);
@@ -211,6 +211,10 @@ std::string_view name_of(Verdict verdict) {
   constexpr std::array kNames = {"leaking", "growing_buffer", "grew",   "levelled_off", "churn",
                                  "stable",  "unchanged",      "shrank", "released"};
   return kNames.at(static_cast<size_t>(verdict));
+}
+
+int64_t History::freed_survivors() const {
+  return freed_from_age(*this, 2);
 }
 
 Judgement judge(const History& history) {

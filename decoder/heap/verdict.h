@@ -26,6 +26,10 @@ std::string_view name_of(Verdict verdict);
 // One stack's blocks through two or more snapshots. A block is known by its address and size, so one that seems to
 // survive may be a new one in the same place.
 struct History {
+  bool follows_blocks() const { return !survivors.empty(); }
+  // Blocks that were in two snapshots running, and then went.
+  int64_t freed_survivors() const;
+
   std::vector<Usage> series;  // what was live in each snapshot
   // Both are empty if the blocks could not be followed.
   std::vector<Usage> survivors;       // the last snapshot's blocks, by the snapshot since which they have been there

@@ -1,5 +1,6 @@
 #include "service/cli/commands.h"
 
+#include "service/cli/heap.h"
 #include "service/cli/ipt.h"
 
 namespace etwlens::cli {
@@ -17,6 +18,7 @@ Command root_command() {
               open_command(),
               token_command(),
               ipt_command(),
+              heap_command(),
           }};
 }
 

@@ -60,7 +60,7 @@ Choices choices_of(const Values& values) {
                   .suppressions = suppressions_of(values)};
   if (choices.grouping && choices.format != "table") api::require_groups(choices.format);
   if (const std::optional<std::string> limit = values.find("--fail-above")) {
-    choices.limit = parse_unsigned(*limit) == 0U ? 0 : api::parse_byte_count(*limit, "--fail-above");
+    choices.limit = api::parse_byte_count(*limit, "--fail-above");
   }
   if (const std::optional<std::string> pid = values.find("--pid")) {
     choices.pid = parse_unsigned(*pid);

@@ -5,29 +5,14 @@
 #include "api/printable.h"
 #include "decoder/base/text.h"
 #include "decoder/ipt/placement.h"
+#include "service/cli/temporary_folder.h"
 #include "storage/import/content.h"
 #include "storage/import/import.h"
 #include "storage/os/file.h"
-#include "storage/os/process.h"
 #include "storage/queries/ipt_events.h"
 
 namespace etwlens::cli {
 namespace {
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(os::join(os::system_temp_folder(), "etwlens-" + os::random_hex(8))) {
-    os::create_private_folder(path_);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() { os::try_remove(path_); }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 // A file in a store of its own, so that its events have the ids and modules that the service would give them.
 class ImportedFile {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "api/export/csv.h"
 #include "api/printable.h"
 
 namespace etwlens::cli {
@@ -54,14 +55,7 @@ std::string table_line(const std::vector<Cell>& cells, const std::vector<size_t>
 std::string csv_field(const Json& value) {
   if (value.is_null()) return "";
   if (value.is_number()) return value.dump();
-  std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-  const size_t first = text.find_first_not_of(' ');
-  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@\t\r\n") == first;
-  // Spreadsheets in many countries split at semicolons.
-  if (!is_formula && !text.empty() && text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
-  std::string field = is_formula ? "\"'" : "\"";
-  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
-  return field + '"';
+  return api::csv_text(value.is_string() ? value.get<std::string>() : value.dump());
 }
 
 std::string csv_line(const Json& row) {
