@@ -23,7 +23,7 @@ Schema trace_schema() {
       "Trace", schema::object({
                    {"id", schema::text(), "Its id."},
                    {"name", schema::text(), "Its name, which serves as an id while it is unique."},
-                   {"kind", nullable_text(), "etl, heap_stream or intel_pt if imported; live or replay if recorded."},
+                   {"kind", nullable_text(), "etl, heap_stream, umdh or intel_pt if imported; else live or replay."},
                    {"session", nullable_text(), "The session that recorded it."},
                    {"state", schema::choice(state_names()), "If unreadable, the warnings say why."},
                    {"made_up", schema::boolean(), "Whether etwlens made its events up, as for the demo."},
@@ -61,29 +61,38 @@ Json trace_json(const storage::TraceInfo& trace) {
       {"warnings", trace.warnings}};
 }
 
+std::optional<heap::NumberBase> requested_umdh_base(const Request& request) {
+  const std::optional<std::string> base = request.find<std::string>("umdh_base");
+  if (!base) return std::nullopt;
+  return base == "hex" ? heap::NumberBase::kHex : heap::NumberBase::kDecimal;
+}
+
 Json import_upload(storage::Store& store, const Request& request) {
   const os::InputFile file(request.upload().path());
   const storage::ImportOptions options{.name = request.get<std::string>("name"),
-                                       .member = request.find<std::string>("member").value_or("")};
+                                       .member = request.find<std::string>("member").value_or(""),
+                                       .umdh_base = requested_umdh_base(request)};
   return trace_json(storage::import_file(store, file, options, request.progress()));
 }
 
 }  // namespace
 
 void add_trace_routes(RouteTable& routes, storage::Store& store) {
-  routes.add({.method = "POST",
-              .path = "/traces",
-              .summary = "Import a file as a trace",
-              .description = "The body is an .etl file, a raw heap snapshot, or Intel PT as bytes or pasted hex; each "
-                             "may be in gzip or zip. The files of one zip become one trace.",
-              .lane = Lane::kLong,
-              .parameters = {with_default({"name", schema::text(), "What to call the trace."}, "upload"),
-                             {"member", schema::text(), "In a zip, only the files whose name holds this text."}},
-              .body = Body::file(storage::kMaxUploadBytes),
-              .status = 201,
-              .reply = trace_schema(),
-              .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
-              .handler = [&store](const Request& request) { return import_upload(store, request); }});
+  routes.add(
+      {.method = "POST",
+       .path = "/traces",
+       .summary = "Import a file as a trace",
+       .description = "The body is an .etl file, a raw heap snapshot, a UMDH log or diff, or Intel PT as bytes "
+                      "or pasted hex; each may be in gzip or zip. The files of one zip become one trace.",
+       .lane = Lane::kLong,
+       .parameters = {with_default({"name", schema::text(), "What to call the trace."}, "upload"),
+                      {"member", schema::text(), "In a zip, only the files whose name holds this text."},
+                      {"umdh_base", schema::choice({"hex", "decimal"}), "Of a UMDH diff whose amounts fit both."}},
+       .body = Body::file(storage::kMaxUploadBytes),
+       .status = 201,
+       .reply = trace_schema(),
+       .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
+       .handler = [&store](const Request& request) { return import_upload(store, request); }});
   routes.add({.method = "GET",
               .path = "/traces",
               .summary = "List the traces, newest first",

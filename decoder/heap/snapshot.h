@@ -89,8 +89,7 @@ struct Snapshot {
   uint64_t committed() const;
   const Module* module_at(uint64_t address) const;
 
-  // A UMDH diff gives totals by stack and nothing else.
-  bool lists_blocks() const { return source != Source::kUmdhDiff; }
+  bool lists_blocks() const { return !has_totals_only; }
   bool knows_committed() const { return source == Source::kStream || source == Source::kVirtualAlloc; }
 
   // A value in `stacks` is an address, or stands for one of `named_frames`. Read it with these.
@@ -101,6 +100,7 @@ struct Snapshot {
   uint64_t add_named_frame(Frame frame);
 
   Source source = Source::kStream;
+  bool has_totals_only = false;  // by stack, as a UMDH diff and the oldest logs give them
   StackTable stacks;
   // By StackIndex. Totals and diffs read only this, so they work when the blocks are dropped, or were never given.
   std::vector<Usage> usage = std::vector<Usage>(stacks.size());

@@ -16,7 +16,8 @@ struct StackMatching {
 };
 
 // Two stacks match if their frames do. Frames are compared by module name and offset, because a module's address
-// differs between runs; by address where no module holds them, or where a snapshot lists no modules at all.
+// differs between runs; by address where no module holds them, or where a snapshot lists no modules at all. A
+// frame that has a name and no address matches only one of the same module, function and offset.
 StackMatching match_stacks(std::span<const Snapshot* const> snapshots);
 
 }  // namespace etwlens::heap

@@ -30,7 +30,9 @@ void report(const Values& values, const api::Json& trace) {
 
 void upload(const Values& values, const Connection& connection, const std::string& path, const std::string& name) {
   const os::InputFile file(path);
-  http::ClientRequest request = connection.request("POST", "/traces", {{"name", values.find("--name").value_or(name)}});
+  api::NamedTexts query = {{"name", values.find("--name").value_or(name)}};
+  if (const std::optional<std::string> base = values.find("--umdh-base")) query.emplace_back("umdh_base", *base);
+  http::ClientRequest request = connection.request("POST", "/traces", query);
   request.body = &file;
   report(values, watched_call(connection, std::move(request), "importing"));
 }
@@ -83,15 +85,17 @@ ExitCode import_files(const Values& values) {
 }  // namespace
 
 Command import_command() {
-  return {.name = "import",
-          .summary = "Send trace files to the running service",
-          .options = with_connection_options(
-              {{"FILE", "", "An .etl file, a heap stream or Intel PT; also in gzip or zip", Option::Arity::kMany, true},
-               {"--name", "NAME", "The trace's name (default: the file's)"},
-               {"--merge", "", "The files are parts of one recording", Option::Arity::kFlag},
-               {"--json", "", "Print each trace as the API gives it", Option::Arity::kFlag}}),
-          .examples = {"etwlens import boot.etl", "etwlens import --merge --name run1 kernel.etl user.etl"},
-          .run = import_files};
+  return {
+      .name = "import",
+      .summary = "Send trace files to the running service",
+      .options = with_connection_options(
+          {{"FILE", "", "An .etl, heap stream, UMDH or Intel PT file; also in gzip or zip", Option::Arity::kMany, true},
+           {"--name", "NAME", "The trace's name (default: the file's)"},
+           {"--merge", "", "The files are parts of one recording", Option::Arity::kFlag},
+           {"--umdh-base", "BASE", "hex or decimal, for a UMDH diff that fits both"},
+           {"--json", "", "Print each trace as the API gives it", Option::Arity::kFlag}}),
+      .examples = {"etwlens import boot.etl", "etwlens import --merge --name run1 kernel.etl user.etl"},
+      .run = import_files};
 }
 
 }  // namespace etwlens::cli

@@ -5,14 +5,15 @@
 #include "decoder/etl/logfile_header.h"
 #include "decoder/events/manifest.h"
 #include "decoder/heap/stream_layout.h"
+#include "decoder/heap/umdh.h"
 #include "decoder/pe/pe_file.h"
 
 namespace etwlens::storage {
 namespace {
 
 constexpr std::string_view kWhatImports =
-    "Send an .etl file, a raw heap snapshot, or Intel PT as bytes or hex; each may be in gzip or zip. With curl use "
-    "--data-binary @FILE, since -d and --data damage binary files.";
+    "Send an .etl file, a raw heap snapshot, a UMDH log or diff, or Intel PT as bytes or hex; each may be in gzip or "
+    "zip. With curl use --data-binary @FILE, since -d and --data damage binary files.";
 
 }  // namespace
 
@@ -24,7 +25,8 @@ Content content_of(Bytes head) {
   } catch (const Error&) {
     return Content::kForeign;
   }
-  return heap::looks_like_stream(head) ? Content::kHeapStream : Content::kUnknown;
+  if (heap::looks_like_stream(head)) return Content::kHeapStream;
+  return heap::looks_like_umdh(head) ? Content::kUmdh : Content::kUnknown;
 }
 
 void refuse_foreign(Bytes head) {

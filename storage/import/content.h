@@ -8,6 +8,7 @@ namespace etwlens::storage {
 enum class Content : uint8_t {
   kEtl,
   kHeapStream,
+  kUmdh,
   kUnknown,  // Intel PT has no mark at its start, so it is tried last, on the whole file
   kArchive,
   kForeign,  // known to be no trace

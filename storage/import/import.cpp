@@ -5,8 +5,10 @@
 #include "decoder/etl/reader.h"
 #include "decoder/ipt/payload.h"
 #include "decoder/writers/heap_writer.h"
+#include "storage/import/umdh_series.h"
 #include "storage/import/unpack.h"
 #include "storage/ingest/trace_writer.h"
+#include "storage/queries/heap_umdh.h"
 
 namespace etwlens::storage {
 namespace {
@@ -45,6 +47,17 @@ class Import {
         ++instance;
       }
       return RecordingOutcome{.warnings = {std::string(kNoTimes)}};
+    });
+  }
+
+  TraceInfo umdh_files() {
+    const UmdhSeries series(unpacked_.files(), options_.umdh_base, progress_);
+    return add(std::string(kUmdhTraceKind), {.start = series.start()}, [&](TraceWriter& writer) {
+      series.write([&](const Event& event) {
+        progress_.check();
+        writer.add(event);
+      });
+      return RecordingOutcome{.warnings = series.warnings()};
     });
   }
 
@@ -110,6 +123,7 @@ TraceInfo import_file(Store& store, const ByteSource& file, const ImportOptions&
   switch (unpacked.files().front().content) {
     case Content::kEtl: return files.etl();
     case Content::kHeapStream: return files.heap_streams();
+    case Content::kUmdh: return files.umdh_files();
     default: return files.processor_traces();
   }
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "decoder/base/byte_source.h"
+#include "decoder/heap/umdh.h"
 #include "storage/store.h"
 
 namespace etwlens::storage {
@@ -12,7 +14,8 @@ constexpr uint64_t kMaxUploadBytes = uint64_t{32} << 30;
 struct ImportOptions {
   std::string name;
   bool made_up = false;
-  std::string member;  // in a zip, consider only the files whose name holds this text
+  std::string member;                         // in a zip, consider only the files whose name holds this text
+  std::optional<heap::NumberBase> umdh_base;  // needed only where a diff's amounts fit both
 };
 
 // Stores a file as a new trace, all or nothing. Its content tells its kind.

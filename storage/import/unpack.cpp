@@ -8,6 +8,7 @@
 #include "decoder/archive/zip_reader.h"
 #include "decoder/base/text.h"
 #include "decoder/etl/reader.h"
+#include "decoder/heap/umdh.h"
 #include "decoder/ipt/payload.h"
 
 namespace etwlens::storage {
@@ -23,12 +24,27 @@ bool is_named_etl(std::string_view name) {
   return !base.starts_with("._") && (base.ends_with(".etl") || base.ends_with(".etl.gz") || base.ends_with(".etl.zip"));
 }
 
+// Sorts log2 before log10, as Explorer does: each number is preceded by its length.
+std::string natural_key(std::string_view name) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::string key;
+  while (!name.empty()) {
+    const size_t digits = std::min(name.find_first_not_of(kDigits), name.size());
+    if (digits != 0) key += fmt::format("{:05}", digits);
+    const size_t length = std::max<size_t>(digits, 1);
+    key += name.substr(0, length);
+    name.remove_prefix(length);
+  }
+  return key;
+}
+
 // Stops an expansion as soon as its first bytes show that the rest is not worth the disk space.
 void check_worth_expanding(Bytes head, uint64_t size) {
   if (size <= ipt::kMaxFileSize) return;
   const Content content = content_of(head);
   if (content == Content::kForeign) refuse_foreign(head);
   if (content == Content::kUnknown) refuse_unknown();
+  if (content == Content::kUmdh) heap::check_umdh_size(size);
 }
 
 }  // namespace
@@ -93,8 +109,7 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
     const bool is_expected = is_named_etl(member.name) || reader.members().size() == 1;
     if (!member.is_readable() && !is_expected) continue;
     const Content content = content_of(reader.head(member, kContentHeadSize));
-    if (content == Content::kEtl || content == Content::kHeapStream || reader.members().size() == 1 ||
-        (content == Content::kArchive && is_expected)) {
+    if (content < Content::kUnknown || reader.members().size() == 1 || (content == Content::kArchive && is_expected)) {
       traces.push_back(&member);
     } else if (is_expected) {
       warn(fmt::format("{} was left out: it is not an ETW trace.", member.name));
@@ -107,7 +122,7 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
     throw Error(ErrorCode::kTooLarge, fmt::format("The zip holds more than {} traces.", etl::kMaxFiles),
                 "Choose some of them with `member`, or zip fewer files.");
   }
-  std::ranges::sort(traces, {}, &archive::ZipMember::name);
+  std::ranges::stable_sort(traces, {}, [](const archive::ZipMember* member) { return natural_key(member->name); });
   for (const archive::ZipMember* const member : traces) {
     const auto expand = [&](uint64_t limit, const archive::Sink& sink) {
       reader.expand(*member, limit, sink, progress_);

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "storage/queries/heap_replay.h"
 #include "storage/store.h"
 
 namespace etwlens::storage {
@@ -11,9 +12,17 @@ namespace {
 
 void require_whole(const SnapshotInfo& info, const std::string& flaw, Incomplete incomplete) {
   if (flaw.empty() || incomplete == Incomplete::kAllow) return;
+  const bool is_text = info.source == heap::Source::kUmdhLog || info.source == heap::Source::kUmdhDiff;
   throw Error(ErrorCode::kConflict, fmt::format("Snapshot {} is incomplete. {}", info.id, flaw),
-              "Choose another snapshot, or pass allow_incomplete=true to use the part that can be read. "
-              "Larger ETW buffers keep chunks from being lost.");
+              fmt::format("Choose another snapshot, or pass allow_incomplete=true to use the part that can be read. {}",
+                          is_text ? "Import the file whole, as UMDH wrote it."
+                                  : "Larger ETW buffers keep events from being lost."));
+}
+
+// A snapshot that is still being recorded grows, and a replayed one changes as events arrive or expire.
+std::string revision_of(const SnapshotInfo& info) {
+  const heap::Usage live = info.totals.value_or(SnapshotTotals()).live;
+  return fmt::format("{},{},{},{};", info.assembly.size, live.blocks, live.bytes, info.problem);
 }
 
 }  // namespace
@@ -46,6 +55,11 @@ SnapshotInfo HeapCatalog::find(const std::string& id, Progress& progress) {
   const std::string trace = trace_of_snapshot(id);
   const std::vector<TraceInfo> traces = store_.traces();
   if (std::any_of(traces.begin(), traces.end(), [&trace](const TraceInfo& info) { return info.id == trace; })) {
+    if (const std::optional<ReplayPoint> point = replay_point_of(id)) {
+      TraceReader reader = store_.read(trace, progress);
+      return *remembered(replays_, id, std::to_string(reader.info().revision),
+                         [&](const SnapshotInfo* /*earlier*/) { return replay_snapshot(reader, *point).info; });
+    }
     const auto snapshots = list(trace, progress);
     for (const SnapshotInfo& info : *snapshots) {
       if (info.id == id) return info;
@@ -58,7 +72,11 @@ SnapshotInfo HeapCatalog::find(const std::string& id, Progress& progress) {
 LoadedSnapshot HeapCatalog::load(const SnapshotInfo& info, Incomplete incomplete, Progress& progress) {
   if (info.totals) require_whole(info, info.problem, incomplete);
   TraceReader reader = store_.read(info.trace, progress);
-  return {info, load_snapshot(reader, info)};
+  const std::optional<ReplayPoint> point = replay_point_of(info.id);
+  if (!point) return {info, load_snapshot(reader, info)};
+  LoadedSnapshot replayed = replay_snapshot(reader, *point);
+  require_whole(replayed.info, replayed.info.problem, incomplete);  // events may have expired since `info` was made
+  return replayed;
 }
 
 std::shared_ptr<const HeapDiff> HeapCatalog::diff(const std::string& base, const std::string& target,
@@ -69,8 +87,7 @@ std::shared_ptr<const HeapDiff> HeapCatalog::diff(const std::string& base, const
     // One without totals is refused as it is loaded, for its own reason.
     if (info->totals) require_whole(*info, info->problem, incomplete);
   }
-  // A snapshot that is still being recorded grows.
-  const std::string revision = fmt::format("{},{}", base_info.assembly.size, target_info.assembly.size);
+  const std::string revision = revision_of(base_info) + revision_of(target_info);
   return remembered(diffs_, base + ',' + target, revision, [&](const HeapDiff* /*earlier*/) {
     return diff_snapshots(load_without_blocks(base_info, progress), load_without_blocks(target_info, progress));
   });
@@ -79,6 +96,10 @@ std::shared_ptr<const HeapDiff> HeapCatalog::diff(const std::string& base, const
 void HeapCatalog::read_stream(const std::string& id, Incomplete incomplete, const std::function<void(Bytes)>& sink,
                               Progress& progress) {
   const SnapshotInfo info = find(id, progress);
+  if (replay_point_of(id)) {
+    throw Error(ErrorCode::kConflict, fmt::format("Snapshot {} is replayed from events, so it has no stream.", id),
+                "List the trace's events instead.");
+  }
   require_whole(info, info.assembly.flaw, incomplete);
   TraceReader reader = store_.read(info.trace, progress);
   read_snapshot_stream(reader, info, sink);

@@ -22,7 +22,7 @@ class HeapCatalog {
 
   // Oldest first.
   std::shared_ptr<const std::vector<SnapshotInfo>> list(const std::string& trace, Progress& progress);
-  // Throws kNotFound.
+  // It finds replayed snapshots too, which list() does not give. Throws kNotFound.
   SnapshotInfo find(const std::string& id, Progress& progress);
 
   // Each throws kConflict for a snapshot that is incomplete, unless that is allowed. A stream is so only if events of
@@ -35,6 +35,7 @@ class HeapCatalog {
 
  private:
   static constexpr size_t kListingsKept = 64;
+  static constexpr size_t kReplaysKept = 1024;
   static constexpr size_t kDiffsKept = 2;
 
   // Has its own lock, so that long work on one answer holds up no other.
@@ -56,6 +57,7 @@ class HeapCatalog {
   Store& store_;
   std::mutex mutex_;
   Cache<std::vector<SnapshotInfo>> listings_{kListingsKept};
+  Cache<SnapshotInfo> replays_{kReplaysKept};
   Cache<HeapDiff> diffs_{kDiffsKept};
 };
 

@@ -11,8 +11,8 @@ namespace {
 
 // Across traces a process is known only by its pid and name. A raw stream has neither.
 bool are_of_different_processes(const SnapshotInfo& a, const SnapshotInfo& b) {
-  if (!a.process || !b.process) return false;
-  if (a.trace == b.trace) return a.process != b.process;
+  if (a.pid == kNoId || b.pid == kNoId) return false;
+  if (a.trace == b.trace && a.process && b.process) return a.process != b.process;
   return a.pid != b.pid || !equals_ignoring_case(a.process_name, b.process_name);
 }
 

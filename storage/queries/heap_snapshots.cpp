@@ -10,6 +10,7 @@
 #include "decoder/events/providers.h"
 #include "decoder/heap/stream_layout.h"
 #include "decoder/heap/stream_parser.h"
+#include "storage/queries/heap_umdh.h"
 #include "storage/trace/event_scan.h"
 
 namespace etwlens::storage {
@@ -51,7 +52,7 @@ heap::Snapshot parse(const SnapshotInfo& info, Bytes stream) {
 
 SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
   const TraceInfo& trace = reader.info();
-  SnapshotInfo info{.id = fmt::format("{}{}{}", trace.id, kIdSeparator, assembly.first.id),
+  SnapshotInfo info{.id = snapshot_id(trace.id, std::to_string(assembly.first.id)),
                     .trace = trace.id,
                     .made_up = trace.made_up,
                     .ts = assembly.first.ts,
@@ -79,8 +80,8 @@ bool overlaps(const std::map<uint64_t, const Module*>& by_base, const Module& mo
          (next != by_base.begin() && std::prev(next)->second->contains(module.base));
 }
 
-// Blocks outlive the library that leaked them, so an unloaded module still names its addresses until another takes
-// them.
+}  // namespace
+
 std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId process, Nanos ts) {
   std::vector<const Module*> loaded;
   for (const Module& module : timeline.all()) {
@@ -101,8 +102,6 @@ std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId p
   return modules;
 }
 
-}  // namespace
-
 SnapshotTotals totals_of(const heap::Snapshot& snapshot) {
   SnapshotTotals totals{.live = snapshot.total(), .overhead = snapshot.overhead};
   if (snapshot.knows_committed()) totals.committed = snapshot.committed();
@@ -111,6 +110,7 @@ SnapshotTotals totals_of(const heap::Snapshot& snapshot) {
 }
 
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known) {
+  if (reader.info().kind == kUmdhTraceKind) return find_umdh_snapshots(reader);
   std::vector<heap::Assembly> assemblies = assemble(reader);
   if (assemblies.size() > kMaxSnapshots) {
     throw Error(ErrorCode::kTooLarge, fmt::format("The trace has more than {} heap snapshots.", kMaxSnapshots),
@@ -129,6 +129,10 @@ std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const Sn
   return snapshots;
 }
 
+std::string snapshot_id(const std::string& trace, const std::string& key) {
+  return trace + kIdSeparator + key;
+}
+
 std::string trace_of_snapshot(const std::string& id) {
   return id.substr(0, id.rfind(kIdSeparator));
 }
@@ -137,11 +141,13 @@ void read_snapshot_stream(TraceReader& reader, const SnapshotInfo& info, const s
   for (const EventId id : info.assembly.chunks) {
     reader.progress().check();
     const StoredEvent event = reader.event(id);
-    sink(heap::chunk_bytes(event.record()).value_or(Bytes()));
+    const Event record = event.record();
+    sink(info.source == heap::Source::kStream ? heap::chunk_bytes(record).value_or(Bytes()) : umdh_bytes(record));
   }
 }
 
 heap::Snapshot load_snapshot(TraceReader& reader, const SnapshotInfo& info) {
+  if (reader.info().kind == kUmdhTraceKind) return load_umdh_snapshot(reader, info);
   heap::Snapshot snapshot = parse(info, whole_stream(reader, info));
   if (info.process) snapshot.modules = modules_at(reader.index().modules, *info.process, info.assembly.first.ts);
   return snapshot;

@@ -34,7 +34,7 @@ struct SnapshotInfo {
   uint32_t pid = kNoId;
   std::optional<ProcessId> process;
   std::string process_name;
-  heap::Assembly assembly;               // of a stream
+  heap::Assembly assembly;               // the events that hold a stream or a UMDH file
   std::optional<SnapshotTotals> totals;  // of what can be read; none if the stream is refused
   std::string problem;
 };
@@ -48,12 +48,17 @@ SnapshotTotals totals_of(const heap::Snapshot& snapshot);
 
 // Oldest first. It reads every stream but those that `known`, an earlier answer, describes.
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known = {});
-// The part of a snapshot's id that names its trace.
+// `key` finds the snapshot within the trace, and holds no minus sign.
+std::string snapshot_id(const std::string& trace, const std::string& key);
 std::string trace_of_snapshot(const std::string& id);
 
-// The raw stream, in pieces.
+// The raw stream or the UMDH file, in pieces.
 void read_snapshot_stream(TraceReader& reader, const SnapshotInfo& info, const std::function<void(Bytes)>& sink);
 // With the modules of its moment. Throws if the stream is of an unknown version or too large.
 heap::Snapshot load_snapshot(TraceReader& reader, const SnapshotInfo& info);
+
+// Blocks outlive the library that leaked them, so an unloaded module still names its addresses until another takes
+// them.
+std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId process, Nanos ts);
 
 }  // namespace etwlens::storage

@@ -2,6 +2,7 @@
 
 #include "decoder/events/builtin/tables.h"
 #include "decoder/events/providers.h"
+#include "decoder/heap/umdh.h"
 
 namespace etwlens::events {
 namespace {
@@ -109,10 +110,15 @@ constexpr auto kHeapSnapshotEvents = std::to_array<EventRow>({
     {200, "HeapSnapshot/Total", "v1: HeapSnapshotInstance TotalData"},
 });
 
+constexpr auto kUmdhTextEvents = std::to_array<EventRow>({
+    {1, "Text", "v1: NumberBase Offset Length Bytes:bytes(Length)"},
+});
+
 constexpr auto kTables = std::to_array<ProviderTable>({
     {"22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid, "", kKernelProcessEvents, "Microsoft-Windows-Kernel-Process"},
     {"7dd42a49-5329-4832-8dfd-43d979153a88"_guid, "", kKernelNetworkEvents, "Microsoft-Windows-Kernel-Network"},
     {providers::kHeapSnapshot, "", kHeapSnapshotEvents, "Microsoft-Windows-Heap-Snapshot"},
+    {heap::kUmdhTextProvider, "", kUmdhTextEvents, "etwlens-UMDH"},
 });
 
 }  // namespace
