@@ -12,15 +12,20 @@
 #include "decoder/heap/stream_parser.h"
 #include "storage/queries/heap_umdh.h"
 #include "storage/trace/event_scan.h"
+#include "storage/trace/events_by_id.h"
 
 namespace etwlens::storage {
 namespace {
 
 constexpr char kIdSeparator = '-';
 
-std::vector<heap::Assembly> assemble(TraceReader& reader) {
+bool is_of_snapshot(const TypeInfo& info) {
+  return info.type.provider == providers::kHeapSnapshot;
+}
+
+template <typename Scan>
+std::vector<heap::Assembly> assemble(Scan scan) {
   heap::Assembler assembler;
-  EventScan scan(reader, {.type = [](const TypeInfo& info) { return info.type.provider == providers::kHeapSnapshot; }});
   while (const StoredEvent* const event = scan.next()) {
     const Process* const process = event->process();
     assembler.add(event->record(),
@@ -111,7 +116,7 @@ SnapshotTotals totals_of(const heap::Snapshot& snapshot) {
 
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known) {
   if (reader.info().kind == kUmdhTraceKind) return find_umdh_snapshots(reader);
-  std::vector<heap::Assembly> assemblies = assemble(reader);
+  std::vector<heap::Assembly> assemblies = assemble(EventScan(reader, {.type = is_of_snapshot}));
   if (assemblies.size() > kMaxSnapshots) {
     throw Error(ErrorCode::kTooLarge, fmt::format("The trace has more than {} heap snapshots.", kMaxSnapshots),
                 "Record a shorter trace, or take snapshots less often.");
@@ -131,6 +136,14 @@ std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const Sn
 
 std::string snapshot_id(const std::string& trace, const std::string& key) {
   return trace + kIdSeparator + key;
+}
+
+std::vector<SnapshotInfo> find_later_snapshots(TraceReader& reader, uint32_t pid, EventId after) {
+  std::vector<SnapshotInfo> snapshots;
+  for (heap::Assembly& assembly : assemble(EventsById(reader, {.pid = pid, .type = is_of_snapshot}, after))) {
+    snapshots.push_back(describe(reader, std::move(assembly)));
+  }
+  return snapshots;
 }
 
 std::string trace_of_snapshot(const std::string& id) {

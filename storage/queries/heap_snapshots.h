@@ -48,8 +48,12 @@ SnapshotTotals totals_of(const heap::Snapshot& snapshot);
 
 // Oldest first. It reads every stream but those that `known`, an earlier answer, describes.
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known = {});
+// Of one process, from the events that were stored after `after`. Oldest first.
+std::vector<SnapshotInfo> find_later_snapshots(TraceReader& reader, uint32_t pid, EventId after);
+
 // `key` finds the snapshot within the trace, and holds no minus sign.
 std::string snapshot_id(const std::string& trace, const std::string& key);
+// The part of a snapshot's id that names its trace.
 std::string trace_of_snapshot(const std::string& id);
 
 // The raw stream or the UMDH file, in pieces.
