@@ -42,6 +42,7 @@ Service::Service(const Settings& settings)
   api::add_profile_routes(application_.routes(), capture::profile_catalog());
   api::add_session_routes(application_.routes(), sessions_);
   api::add_heap_control_routes(application_.routes(), store_, heap_probe_);
+  api::add_heap_hunt_routes(application_.routes(), store_, heap_probe_);
   api::add_ipt_control_routes(application_.routes(), ipt_probe_);
   start_sessions(settings);
   server_.emplace(http::ServerOptions{.port = settings.port},

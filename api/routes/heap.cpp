@@ -109,18 +109,18 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
               .parameters = process_parameters(),
               .reply = schema::page(snapshot_schema()),
               .handler = [&store, heaps](const Request& request) { return list_snapshots(store, *heaps, request); }});
-  routes.add(
-      {.method = "GET",
-       .path = "/heap/diff",
-       .summary = "Compare two heap snapshots by stack, largest growth first",
-       .description = "The snapshots may be of different traces. A stack that did not change has no row.",
-       .lane = Lane::kLong,
-       .parameters = Fields{required({"base", schema::text(), "The id of the earlier snapshot."}),
-                      required({"target", schema::text(), "The id of the later one."})} + report_parameters(),
-       .reply = diff_schema(),
-       .other_types = export_types(),
-       .errors = {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
-       .handler = [heaps](const Request& request) { return diff_snapshots(*heaps, request); }});
+  routes.add({.method = "GET",
+              .path = "/heap/diff",
+              .summary = "Compare two heap snapshots by stack, largest growth first",
+              .description = "The snapshots may be of different traces. A stack that did not change has no row.",
+              .lane = Lane::kLong,
+              .parameters = Fields{required({"base", schema::text(), "The id of the earlier snapshot."}),
+                                   required({"target", schema::text(), "The id of the later one."})} +
+                            report_parameters(),
+              .reply = diff_schema(),
+              .other_types = export_types(),
+              .errors = {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
+              .handler = [heaps](const Request& request) { return diff_snapshots(*heaps, request); }});
   add_leak_routes(routes, heaps);
   routes.add({.method = "GET",
               .path = "/heap/snapshots/{snapshot}/blocks",

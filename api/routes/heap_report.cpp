@@ -111,9 +111,9 @@ Json row_json(const ShownReport& shown, const heap::Row& row) {
   Json json = totals_json(heap::group_of(shown.report, row));
   json["headline"] = frames.empty() ? Json() : frame_json(frames[heap::headline_of(frames)]);
   json["frames"] = frames_json(frames);
-  json["blocks_route"] = text_or_null(
-      has_blocks ? "/heap/snapshots/" + shown.snapshot_ids[row.origin] + "/blocks?stack=" + std::to_string(row.stack)
-                 : "");
+  json["blocks_route"] = text_or_null(has_blocks ? "/heap/snapshots/" + shown.snapshot_ids[row.origin] +
+                                                       "/blocks?stack=" + std::to_string(row.stack)
+                                                 : "");
   return json;
 }
 

@@ -13,6 +13,7 @@ class HeapControl;
 class IptControl;
 
 void add_heap_control_routes(RouteTable& routes, storage::Store& store, HeapControl& heaps);
+void add_heap_hunt_routes(RouteTable& routes, storage::Store& store, HeapControl& heaps);
 void add_ipt_control_routes(RouteTable& routes, IptControl& tracing);
 
 }  // namespace etwlens::api

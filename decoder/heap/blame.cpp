@@ -17,11 +17,26 @@ constexpr std::array kRuntimeModules = {"ntdll",    "kernelbase", "kernel32", "u
 // They hold allocators among much else, so a function's name decides where there is one.
 constexpr std::array kComModules = {"combase", "ole32", "oleaut32"};
 // In any module, as runtimes are linked statically too. Leading underscores are left out.
-constexpr std::array kAllocatorFunctions = {
-    "malloc",       "malloc_*",      "calloc",         "calloc_*",   "realloc",     "realloc_*",
-    "recalloc*",    "nh_malloc*",    "heap_alloc*",    "aligned_*alloc*", "strdup*", "wcsdup*",
-    "operator new*", "std::*",       "MIDL_user_allocate", "CoTaskMem*alloc", "CRetailMalloc_*", "Sys*AllocString*",
-    "APP_DATA::AllocCachedMem", "NdrOleAllocate"};
+constexpr std::array kAllocatorFunctions = {"malloc",
+                                            "malloc_*",
+                                            "calloc",
+                                            "calloc_*",
+                                            "realloc",
+                                            "realloc_*",
+                                            "recalloc*",
+                                            "nh_malloc*",
+                                            "heap_alloc*",
+                                            "aligned_*alloc*",
+                                            "strdup*",
+                                            "wcsdup*",
+                                            "operator new*",
+                                            "std::*",
+                                            "MIDL_user_allocate",
+                                            "CoTaskMem*alloc",
+                                            "CRetailMalloc_*",
+                                            "Sys*AllocString*",
+                                            "APP_DATA::AllocCachedMem",
+                                            "NdrOleAllocate"};
 
 // 64-bit Windows loads programs below this address, and libraries above it.
 constexpr uint64_t kLibraryRange = 0x7FF8'0000'0000;
@@ -88,11 +103,12 @@ std::string function_label(const Frame& frame) {
 
 bool matches(std::string_view pattern, const Frame& frame) {
   const std::string stem(module_stem(frame.module));
-  const std::array names = {frame.module,          stem,
-                            frame.function,        stem + '!' + frame.function,
-                            frame_label(frame),    frame.address ? hex_address(*frame.address) : ""};
+  const std::array names = {frame.module,       stem,
+                            frame.function,     stem + '!' + frame.function,
+                            frame_label(frame), frame.address ? hex_address(*frame.address) : ""};
   return equals_ignoring_case(module_stem(pattern), stem) ||
-         std::ranges::any_of(names, [pattern](const std::string& name) { return !name.empty() && fits(pattern, name); });
+         std::ranges::any_of(names,
+                             [pattern](const std::string& name) { return !name.empty() && fits(pattern, name); });
 }
 
 }  // namespace etwlens::heap

@@ -28,8 +28,8 @@ struct Group {
   std::string name;
   size_t depth = 0;
   size_t stacks = 0;
-  Usage base;    // in the first snapshot
-  Usage target;  // in the last
+  Usage base;                      // in the first snapshot
+  Usage target;                    // in the last
   std::optional<Verdict> verdict;  // the gravest of its stacks'
   int64_t leaked_bytes = 0;
 };

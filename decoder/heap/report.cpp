@@ -66,16 +66,6 @@ class Suppressor {
   std::map<std::pair<size_t, uint64_t>, bool> tried_;
 };
 
-void check_patterns(std::span<const std::string> patterns) {
-  if (patterns.size() > kMaxSuppressions) {
-    throw Error(ErrorCode::kTooLarge, fmt::format("There are more than {} suppressions.", kMaxSuppressions),
-                "Join them with *, as in \"app!cache_*\".");
-  }
-  if (std::ranges::any_of(patterns, [](const std::string& pattern) { return trim(pattern).empty(); })) {
-    throw Error(ErrorCode::kInvalidArgument, "A suppression is empty.", "Name a module, a function or a frame.");
-  }
-}
-
 }  // namespace
 
 std::string_view name_of(RowKind kind) {
@@ -119,9 +109,19 @@ Report report_of(std::vector<const Snapshot*> snapshots, const Findings& finding
   return report;
 }
 
+void check_suppressions(std::span<const std::string> patterns) {
+  if (patterns.size() > kMaxSuppressions) {
+    throw Error(ErrorCode::kTooLarge, fmt::format("There are more than {} suppressions.", kMaxSuppressions),
+                "Join them with *, as in \"app!cache_*\".");
+  }
+  if (std::ranges::any_of(patterns, [](const std::string& pattern) { return trim(pattern).empty(); })) {
+    throw Error(ErrorCode::kInvalidArgument, "A suppression is empty.", "Name a module, a function or a frame.");
+  }
+}
+
 void suppress(Report& report, std::span<const std::string> patterns, const Progress& progress) {
   if (patterns.empty()) return;
-  check_patterns(patterns);
+  check_suppressions(patterns);
   Suppressor suppressor(report, patterns);
   Row merged{RowKind::kSuppressed, std::vector<Usage>(report.snapshots.size())};
   const size_t count = std::erase_if(report.rows, [&](const Row& row) {

@@ -46,6 +46,8 @@ Report report_of(const Snapshot& base, const Snapshot& target, std::span<const D
                  std::vector<std::string> warnings);
 Report report_of(std::vector<const Snapshot*> snapshots, const Findings& findings);
 
+// Throws if there are too many, or one is empty.
+void check_suppressions(std::span<const std::string> patterns);
 // Merges the stacks with a frame that a pattern matches() into one last row.
 void suppress(Report& report, std::span<const std::string> patterns, const Progress& progress);
 

@@ -73,10 +73,9 @@ std::vector<SizeCount> usual_sizes(std::span<const Sighting> blocks) {
   sizes.reserve(counts.size());
   for (const auto& [size, count] : counts) sizes.push_back({size, count});
   std::vector<SizeCount> usual(std::min(kUsualSizes, sizes.size()));
-  std::partial_sort_copy(sizes.begin(), sizes.end(), usual.begin(), usual.end(),
-                         [](const SizeCount& a, const SizeCount& b) {
-                           return std::tie(a.blocks, a.size) > std::tie(b.blocks, b.size);
-                         });
+  std::partial_sort_copy(
+      sizes.begin(), sizes.end(), usual.begin(), usual.end(),
+      [](const SizeCount& a, const SizeCount& b) { return std::tie(a.blocks, a.size) > std::tie(b.blocks, b.size); });
   return usual;
 }
 

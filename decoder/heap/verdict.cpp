@@ -196,7 +196,8 @@ Verdict harmless_verdict(const History& history) {
   const Usage& before_last = series[series.size() - 2];
   const bool never_fell = std::ranges::is_sorted(series, {}, &Usage::blocks);
   const bool has_settled = before_last.blocks == series.back().blocks;
-  const bool is_full = growth.blocks > 0 || (before_last == series.back() && std::ranges::is_sorted(series, {}, &Usage::bytes));
+  const bool is_full =
+      growth.blocks > 0 || (before_last == series.back() && std::ranges::is_sorted(series, {}, &Usage::bytes));
   return has_grown && never_fell && has_settled && is_full ? Verdict::kLevelledOff : Verdict::kChurn;
 }
 

@@ -30,6 +30,7 @@ struct Choices {
   std::optional<uint64_t> pid;
   std::optional<uint64_t> limit;
   std::vector<std::string> suppressions;
+  std::optional<heap::NumberBase> umdh_base;
 };
 
 std::string one_of(const Values& values, const std::string& option, const std::vector<std::string_view>& choices) {
@@ -59,6 +60,10 @@ Choices choices_of(const Values& values) {
                   .grouping = heap::grouping_named(one_of(values, "--group", {"stack", "function", "module", "tree"})),
                   .suppressions = suppressions_of(values)};
   if (choices.grouping && choices.format != "table") api::require_groups(choices.format);
+  if (values.has("--umdh-base")) {
+    const bool is_hex = one_of(values, "--umdh-base", {"hex", "decimal"}) == "hex";
+    choices.umdh_base = is_hex ? heap::NumberBase::kHex : heap::NumberBase::kDecimal;
+  }
   if (const std::optional<std::string> limit = values.find("--fail-above")) {
     choices.limit = api::parse_byte_count(*limit, "--fail-above");
   }
@@ -71,10 +76,12 @@ Choices choices_of(const Values& values) {
   return choices;
 }
 
-Series snapshots_in(const std::string& path, storage::Store& store, storage::HeapCatalog& heaps, Progress& progress) {
+Series snapshots_in(const std::string& path, const Choices& choices, storage::Store& store, storage::HeapCatalog& heaps,
+                    Progress& progress) {
   const os::InputFile file(path);
   try {
-    const storage::TraceInfo trace = storage::import_file(store, file, {.name = "input"}, progress);
+    const storage::TraceInfo trace =
+        storage::import_file(store, file, {.name = "input", .umdh_base = choices.umdh_base}, progress);
     for (const std::string& warning : trace.warnings) print_note(fmt::format("{}: {}", path, warning));
     Series snapshots = *heaps.list(trace.id, progress);
     if (!snapshots.empty()) return snapshots;
@@ -148,7 +155,7 @@ ExitCode run_leaks(const Values& values) {
   storage::HeapCatalog heaps(store);
   std::vector<Series> all;
   for (const std::string& path : values.all("FILE")) {
-    for (Series& series : storage::split_into_series(snapshots_in(path, store, heaps, progress))) {
+    for (Series& series : storage::split_into_series(snapshots_in(path, choices, store, heaps, progress))) {
       if (!choices.pid || series.front().pid == *choices.pid) extend(all, std::move(series));
     }
   }
@@ -181,11 +188,13 @@ Command heap_command() {
       .options = {{"FILE", "", ".etl files, raw heap streams, UMDH logs or a UMDH diff, oldest first", Arity::kMany,
                    true},
                   {"--fail-above", "BYTES", "Exit with 1 if a process leaked more, such as 0 or 64KB"},
-                  {"--suppress", "FRAME", "Set aside the stacks with such a frame; * stands for any text", Arity::kMany},
+                  {"--suppress", "FRAME", "Set aside the stacks with such a frame; * stands for any text",
+                   Arity::kMany},
                   {"--suppressions", "FILE", "The same from a file, one a line; # starts a comment", Arity::kMany},
                   {"--group", "BY", "stack (the default), function, module or tree"},
                   {"--format", "FORMAT", "table (the default), json, umdh, folded, csv or pprof"},
                   {"--pid", "PID", "Only this process"},
+                  {"--umdh-base", "BASE", "hex or decimal, for a UMDH diff that fits both"},
                   {"--allow-incomplete", "", "Use the part of an incomplete snapshot that can be read", Arity::kFlag}},
       .examples = {"etwlens heap leaks heap.etl --fail-above 64KB --suppress cache.dll",
                    "etwlens heap leaks first.log second.log third.log --group module"},

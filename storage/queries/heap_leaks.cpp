@@ -63,7 +63,8 @@ std::vector<std::string> warnings_about(const std::vector<LoadedSnapshot>& snaps
   if (given == 2) {
     warnings.emplace_back("Two snapshots show only growth. It takes three or more to tell a leak from busy code.");
   } else if (given < kAdvisedLength) {
-    warnings.push_back(fmt::format("With {} snapshots a slow leak can hide in busy code. Five or more are surer.", given));
+    warnings.push_back(
+        fmt::format("With {} snapshots a slow leak can hide in busy code. Five or more are surer.", given));
   } else if (given > snapshots.size()) {
     warnings.push_back(fmt::format("Of the {} snapshots, {} were picked evenly.", given, snapshots.size()));
   }

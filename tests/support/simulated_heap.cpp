@@ -80,37 +80,83 @@ struct Moment {
   int load() const { return dice.roll(scale / 2, scale * 3 / 2); }
 };
 
+// A hidden leak is smaller than the swings of churn that takes the same addresses again. Snapshots seldom show it.
+enum class Truth : uint8_t { kLeak, kHiddenLeak, kInnocent };
+enum class Sizes : uint8_t { kOne, kMany };
+
 struct Behaviour {
   std::string_view name;
-  bool leaks;
-  bool has_one_size;
+  Truth truth;
+  Sizes sizes;
   Step (*step)(const Moment&);
 };
 
-// clang-format off
-constexpr std::array<Behaviour, 20> kBehaviours = {{
-    {"steady leak", true, true, [](const Moment& m) { return Step{.leaked = m.rate * 5}; }},
-    {"uneven leak", true, false, [](const Moment& m) { return Step{.leaked = m.dice.roll(0, m.rate * 4)}; }},
-    {"leak of one block a step", true, true, [](const Moment& m) { return Step{.leaked = m.tick % kTicks == 0 ? 1 : 0}; }},
-    {"leak after a warm-up", true, true, [](const Moment& m) { return Step{m.tick > kTicks ? m.scale : 0, 0, m.rate}; }},
-    {"leak that starts late", true, false, [](const Moment& m) { return Step{.leaked = m.tick >= 2 * kTicks ? m.rate : 0}; }},
-    {"slow leak under churn, many sizes", true, false, [](const Moment& m) { return Step{m.load(), 100, m.rate + 1}; }},
-    {"slow leak under even churn, one size", true, true, [](const Moment& m) { return Step{m.scale, 100, m.rate}; }},
-    {"constant", false, false, [](const Moment& m) { return Step{m.scale}; }},
-    {"churn, many sizes", false, false, [](const Moment& m) { return Step{m.load(), 100}; }},
-    {"churn, one size", false, true, [](const Moment& m) { return Step{m.load(), 100}; }},
-    {"even churn, one size", false, true, [](const Moment& m) { return Step{m.scale, 100}; }},
-    {"light churn, one size", false, true, [](const Moment& m) { return Step{m.dice.roll(0, m.rate * 2), 100}; }},
-    {"churn under rising load", false, false, [](const Moment& m) { return Step{m.scale + m.tick * m.rate, 100}; }},
-    {"cache that fills", false, true, [](const Moment& m) { return Step{m.scale * std::min(m.tick, m.ticks / 2) / kTicks}; }},
-    {"cache that fills and evicts", false, false, [](const Moment& m) { return Step{m.scale * std::min(m.tick, m.ticks / 2) / kTicks, m.rate}; }},
-    {"full cache that evicts", false, false, [](const Moment& m) { return Step{m.scale, m.rate}; }},
-    {"long-lived sessions", false, true, [](const Moment& m) { return Step{m.scale + m.dice.roll(0, m.scale / 5), m.rate * 2}; }},
-    {"set up once", false, false, [](const Moment& m) { return Step{m.tick * 7 > m.ticks * m.rate ? m.scale : 0}; }},
-    {"batch that is released", false, true, [](const Moment& m) { return Step{m.tick + kTicks < m.ticks ? m.tick * m.rate : 0}; }},
-    {"sawtooth", false, false, [](const Moment& m) { return Step{m.tick % (kTicks + m.rate) * m.scale / kTicks}; }},
+constexpr std::array<Behaviour, 21> kBehaviours = {{
+    {"steady leak", Truth::kLeak, Sizes::kOne, [](const Moment& m) { return Step{.leaked = m.rate * 5}; }},
+    {"uneven leak", Truth::kLeak, Sizes::kMany,
+     [](const Moment& m) { return Step{.leaked = m.dice.roll(0, m.rate * 4)}; }},
+    {"leak of one block a step", Truth::kLeak, Sizes::kOne,
+     [](const Moment& m) { return Step{.leaked = m.tick % kTicks == 0 ? 1 : 0}; }},
+    {"leak after a warm-up", Truth::kLeak, Sizes::kOne,
+     [](const Moment& m) {
+       return Step{m.tick > kTicks ? m.scale : 0, 0, m.rate};
+     }},
+    {"leak that starts late", Truth::kLeak, Sizes::kMany,
+     [](const Moment& m) { return Step{.leaked = m.tick >= 2 * kTicks ? m.rate : 0}; }},
+    {"slow leak under churn, many sizes", Truth::kLeak, Sizes::kMany,
+     [](const Moment& m) {
+       return Step{m.load(), 100, m.rate + 1};
+     }},
+    {"slow leak under even churn, one size", Truth::kLeak, Sizes::kOne,
+     [](const Moment& m) {
+       return Step{m.scale, 100, m.rate};
+     }},
+    {"slow leak under churn, one size (not scored)", Truth::kHiddenLeak, Sizes::kOne,
+     [](const Moment& m) {
+       return Step{m.load(), 100, m.rate + 1};
+     }},
+    {"constant", Truth::kInnocent, Sizes::kMany, [](const Moment& m) { return Step{m.scale}; }},
+    {"churn, many sizes", Truth::kInnocent, Sizes::kMany,
+     [](const Moment& m) {
+       return Step{m.load(), 100};
+     }},
+    {"churn, one size", Truth::kInnocent, Sizes::kOne,
+     [](const Moment& m) {
+       return Step{m.load(), 100};
+     }},
+    {"even churn, one size", Truth::kInnocent, Sizes::kOne,
+     [](const Moment& m) {
+       return Step{m.scale, 100};
+     }},
+    {"light churn, one size", Truth::kInnocent, Sizes::kOne,
+     [](const Moment& m) {
+       return Step{m.dice.roll(0, m.rate * 2), 100};
+     }},
+    {"churn under rising load", Truth::kInnocent, Sizes::kMany,
+     [](const Moment& m) {
+       return Step{m.scale + m.tick * m.rate, 100};
+     }},
+    {"cache that fills", Truth::kInnocent, Sizes::kOne,
+     [](const Moment& m) { return Step{m.scale * std::min(m.tick, m.ticks / 2) / kTicks}; }},
+    {"cache that fills and evicts", Truth::kInnocent, Sizes::kMany,
+     [](const Moment& m) {
+       return Step{m.scale * std::min(m.tick, m.ticks / 2) / kTicks, m.rate};
+     }},
+    {"full cache that evicts", Truth::kInnocent, Sizes::kMany,
+     [](const Moment& m) {
+       return Step{m.scale, m.rate};
+     }},
+    {"long-lived sessions", Truth::kInnocent, Sizes::kOne,
+     [](const Moment& m) {
+       return Step{m.scale + m.dice.roll(0, m.scale / 5), m.rate * 2};
+     }},
+    {"set up once", Truth::kInnocent, Sizes::kMany,
+     [](const Moment& m) { return Step{m.tick * 7 > m.ticks * m.rate ? m.scale : 0}; }},
+    {"batch that is released", Truth::kInnocent, Sizes::kOne,
+     [](const Moment& m) { return Step{m.tick + kTicks < m.ticks ? m.tick * m.rate : 0}; }},
+    {"sawtooth", Truth::kInnocent, Sizes::kMany,
+     [](const Moment& m) { return Step{m.tick % (kTicks + m.rate) * m.scale / kTicks}; }},
 }};
-// clang-format on
 
 struct Site {
   const Behaviour& behaviour;
@@ -125,8 +171,8 @@ struct Site {
 
 Site make_site(const Behaviour& behaviour, heap::StackIndex stack, Dice& dice) {
   const int size = dice.roll(1, 16) * 16;
-  return {behaviour, stack, dice.roll(20, 400), dice.roll(1, 6), size,
-          behaviour.has_one_size ? size : size + dice.roll(64, 1000)};
+  return {behaviour,       stack, dice.roll(20, 400),
+          dice.roll(1, 6), size,  behaviour.sizes == Sizes::kOne ? size : size + dice.roll(64, 1000)};
 }
 
 // All sites free, and then allocate in a random order, as threads do.
@@ -195,11 +241,10 @@ Accuracy measure_accuracy(uint32_t first_seed, uint32_t count) {
     const auto load = [&snapshots](size_t index) { return snapshots[index].heaps; };
     for (const heap::Finding& finding : heap::judge_series(series, load, Progress()).stacks) {
       const size_t site = finding.stack - heap::kUnknownStack - 1;
-      Tally& overall = kBehaviours.at(site).leaks ? accuracy.planted : accuracy.innocent;
-      for (Tally* const tally : {&overall, &accuracy.by_behaviour[site].second}) {
-        ++tally->stacks;
-        if (finding.judgement.verdict == heap::Verdict::kLeaking) ++tally->called_leaking;
-      }
+      const bool is_called_leaking = finding.judgement.verdict == heap::Verdict::kLeaking;
+      accuracy.by_behaviour.at(site).second.add(is_called_leaking);
+      if (kBehaviours.at(site).truth == Truth::kLeak) accuracy.planted.add(is_called_leaking);
+      if (kBehaviours.at(site).truth == Truth::kInnocent) accuracy.innocent.add(is_called_leaking);
     }
   }
   return accuracy;

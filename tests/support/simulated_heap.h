@@ -8,10 +8,15 @@
 
 namespace etwlens::testing {
 
-// From 5 to 10 snapshots of a made-up program, whose leaking and innocent sites share an allocator that reuses addresses.
+// From 5 to 10 snapshots of a made-up program, whose leaking and innocent sites share an allocator that reuses
+// addresses.
 std::vector<heap::Snapshot> simulate_heap(uint32_t seed);
 
 struct Tally {
+  void add(bool is_called_leaking) {
+    ++stacks;
+    called_leaking += is_called_leaking ? 1 : 0;
+  }
   double percent() const { return stacks == 0 ? 0 : 100.0 * called_leaking / stacks; }
 
   int stacks = 0;
