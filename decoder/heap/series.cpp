@@ -56,6 +56,7 @@ class Sightings {
 };
 
 void carry_over(std::span<const Sighting> before, std::span<Sighting> now, uint16_t snapshot, History& history) {
+  const int64_t freed_before = history.freed_survivors();
   auto old = before.begin();
   const auto count_as_freed = [&] { ++history.freed_by_age[snapshot - size_t{old++->since}]; };
   for (Sighting& block : now) {
@@ -64,6 +65,8 @@ void carry_over(std::span<const Sighting> before, std::span<Sighting> now, uint1
     if (old != before.end() && old->identity() == block.identity()) block.since = old++->since;
   }
   while (old != before.end()) count_as_freed();
+  if (snapshot < 2) return;
+  history.least_freed_survivors = std::min(history.least_freed_survivors, history.freed_survivors() - freed_before);
 }
 
 std::vector<SizeCount> usual_sizes(std::span<const Sighting> blocks) {

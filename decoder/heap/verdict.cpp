@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <span>
 
 namespace etwlens::heap {
 namespace {
@@ -15,6 +16,7 @@ constexpr double kStallShare = 0.25;
 constexpr double kStallSlack = 2;  // blocks: small counts are uneven
 constexpr int64_t kTenth = 10;
 constexpr size_t kMinSteadySnapshots = 5;
+constexpr ptrdiff_t kMinFloorSteps = 3;
 constexpr int64_t kMaxBufferBlocks = 4;  // more must grow by a tenth to count
 
 enum class Trend : uint8_t { kUnclear, kGain, kStall };
@@ -109,7 +111,8 @@ bool survivors_last(const History& history) {
 bool keep_coming(const std::vector<Cohort>& cohorts, const History& history) {
   const bool has_stalled = std::ranges::count(cohorts, Trend::kStall, &Cohort::trend) > 0;
   if (survivors_last(history)) return !has_stalled || are_only_pauses(cohorts);
-  return !has_stalled && std::ranges::count(cohorts.begin(), cohorts.end() - 1, Trend::kGain, &Cohort::trend) >= 2;
+  // The oldest cohorts hold the fewest chance survivors, so a leak shows there if anywhere.
+  return !has_stalled && cohorts.size() > 2 && cohorts[0].trend == Trend::kGain && cohorts[1].trend == Trend::kGain;
 }
 
 double bytes_gained(const Cohort& cohort) {
@@ -139,6 +142,23 @@ std::optional<int64_t> leak_by_survivors(const History& history) {
   mark_stalls(cohorts, *usual, history.series);
   if (!keep_coming(cohorts, history)) return std::nullopt;
   return estimate_leak(cohorts, *usual, history);
+}
+
+// Load that swings over the same addresses leaves survivors only at its lows, and frees them only as it falls. A leak
+// beneath it shows as a floor: every step leaves some, and most leave about the same.
+std::optional<int64_t> leak_by_floor(const History& history) {
+  if (!history.follows_blocks() || history.series.size() < kMinSteadySnapshots) return std::nullopt;
+  const std::span<const Usage> steps = std::span(history.survivors).subspan(1);
+  const Usage floor = std::ranges::min(steps, {}, &Usage::blocks);
+  const auto near_floor =
+      std::ranges::count_if(steps, [&floor](const Usage& step) { return 2 * step.blocks <= 3 * floor.blocks; });
+  const bool is_floor = floor.blocks > 0 && near_floor >= kMinFloorSteps && 2 * near_floor >= std::ssize(steps) &&
+                        history.least_freed_survivors <= floor.blocks / kTenth &&
+                        room_in_last_step(history.series) >= static_cast<double>(floor.blocks);
+  if (!is_floor) return std::nullopt;
+  int64_t bytes = 0;
+  for (const Usage& step : steps) bytes += std::min(step.bytes, floor.bytes);
+  return bytes;
 }
 
 // Finds a leak whose survivors drown in reused addresses, and is all that there is to go by without blocks.
@@ -222,6 +242,7 @@ Judgement judge(const History& history) {
   const Usage growth = history.series.back() - history.series.front();
   if (history.series.size() == 2) return {verdict_of_two(growth)};
   if (const std::optional<int64_t> leaked = leak_by_survivors(history)) return {Verdict::kLeaking, *leaked};
+  if (const std::optional<int64_t> leaked = leak_by_floor(history)) return {Verdict::kLeaking, *leaked};
   if (rises_steadily(history)) return {Verdict::kLeaking, growth.bytes};
   if (is_growing_buffer(history.series)) return {Verdict::kGrowingBuffer, growth.bytes};
   return {harmless_verdict(history)};

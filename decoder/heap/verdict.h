@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct History {
   // Both are empty if the blocks could not be followed.
   std::vector<Usage> survivors;       // the last snapshot's blocks, by the snapshot since which they have been there
   std::vector<int64_t> freed_by_age;  // blocks that went, by the number of snapshots running that had held them
+  // The fewest survivors that went in any one step.
+  int64_t least_freed_survivors = std::numeric_limits<int64_t>::max();
 };
 
 struct Judgement {

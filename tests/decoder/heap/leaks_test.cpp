@@ -119,6 +119,15 @@ TEST_CASE("a slow leak is found and measured under churn, although the total fal
   CHECK(finding.usual_sizes.at(1).size == 48);
 }
 
+TEST_CASE("a slow leak is found beneath load that swings over the same addresses") {
+  std::vector<Runs> series;
+  for (const uint64_t load : {300, 120, 410, 90, 350, 200})
+    series.push_back({{0, load}, {1000, 1000 + 5 * series.size()}});
+  const Finding finding = finding_on(series);
+  CHECK(finding.judgement.verdict == Verdict::kLeaking);
+  CHECK(finding.judgement.leaked_bytes == 25 * 32);
+}
+
 TEST_CASE("without blocks a leak is a steady rise") {
   CHECK(verdict_on_counts({10, 20, 30}, false) == "leaking");
   CHECK(verdict_on_counts({10, 20, 20}, false) == "levelled_off");
