@@ -47,8 +47,10 @@ Fields replay_parameters() {
 
 bool asks_for_replay(storage::Store& store, const Request& request) {
   if (!request.has("pid") || request.has("process_id") || request.has("at") || request.has("source")) return true;
-  if (store.trace(request.path("id")).state != storage::TraceState::kComplete) return false;
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  const std::string& trace = request.path("id");
+  // Where nothing can be recorded, "live" names no trace, and that is the cause to tell.
+  if (trace == "live" || store.trace(trace).state != storage::TraceState::kComplete) return false;
+  storage::TraceReader reader = store.read(trace, request.progress());
   const storage::Process* const process =
       reader.index().processes.at(request.get<uint32_t>("pid"), reader.info().last_ts);
   return process != nullptr && storage::replayable_source(reader, process->id);

@@ -16,12 +16,17 @@ constexpr Nanos kNanosPerTick = 100;
 
 UmdhSeries::UmdhSeries(const std::vector<Unpacked::File>& files, std::optional<heap::NumberBase> base,
                        Progress& progress) {
+  std::optional<Error> base_refusal;
   for (const Unpacked::File& file : files) {
     try {
       add(file, base, progress);
     } catch (const Error& error) {
       if (files.size() == 1) throw;
-      throw Error(error.code(), fmt::format("{}: {}", file.name, error.detail()), error.remedy());
+      const Error named(error.code(), fmt::format("{}: {}", file.name, error.detail()), error.remedy());
+      if (error.code() != ErrorCode::kInvalidArgument) throw Error(named);
+      // Only a diff is refused for its base, and among logs it is not needed.
+      members_.push_back({.file = &file, .is_diff = true});
+      base_refusal = named;
     }
   }
   if (members_.empty()) {
@@ -31,6 +36,7 @@ UmdhSeries::UmdhSeries(const std::vector<Unpacked::File>& files, std::optional<h
         "With curl use --data-binary @FILE, since -d drops line endings.");
   }
   prefer_logs();
+  if (base_refusal && members_.front().is_diff) throw Error(*base_refusal);
   put_in_order();
   for (const Member& member : members_) {
     for (const std::string& warning : member.warnings) warnings_.push_back(member.file->name + ": " + warning);
