@@ -50,7 +50,7 @@ std::vector<Cohort> cohorts_of(const History& history) {
     const double younger = freed_in_a_step(age - 1);
     cohort.doubt = kLoadSwing * (age > 2 ? std::max(younger, cohort.freed) : cohort.freed) +
                    kSigmas * std::sqrt(cohort.freed + std::min(1.0, younger));
-    if (cohort.gain() > cohort.doubt) cohort.trend = Trend::kGain;
+    if (cohort.gain() > cohort.doubt && (age > 1 || cohort.freed == 0)) cohort.trend = Trend::kGain;
   }
   return cohorts;
 }
@@ -123,11 +123,10 @@ double bytes_gained(const Cohort& cohort) {
 int64_t estimate_leak(const std::vector<Cohort>& cohorts, const Cohort& usual, const History& history) {
   double bytes = 0;
   for (const Cohort& cohort : cohorts) {
-    const bool is_clear = cohort.trend == Trend::kGain && &cohort != &cohorts.back();
     if (cohort.freed == 0) {
       bytes += static_cast<double>(cohort.kept.bytes);
     } else if (cohort.trend != Trend::kStall) {
-      bytes += bytes_gained(is_clear ? cohort : usual);
+      bytes += bytes_gained(cohort.trend == Trend::kGain ? cohort : usual);
     }
   }
   const int64_t live = history.series.back().bytes;
