@@ -6,6 +6,7 @@ export type Section = "overview" | "events" | "ipt" | "heap";
 const FIRST_SECTION_OF_KIND = new Map<string | null, Section>([
   ["intel_pt", "ipt"],
   ["heap_stream", "heap"],
+  ["umdh", "heap"],
 ]);
 
 export function firstSection(trace: Trace): Section {

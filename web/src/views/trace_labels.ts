@@ -6,6 +6,7 @@ import { badge } from "../ui/notes";
 const KIND_NAMES = new Map([
   ["etl", "ETW log"],
   ["heap_stream", "Heap snapshot"],
+  ["umdh", "UMDH"],
   ["intel_pt", "Intel PT"],
   ["live", "Live session"],
   ["replay", "Replay"],

@@ -13,7 +13,7 @@ import { chosenPair } from "./snapshots";
 const PAGE_SIZE = 100;
 
 // Nearly every stack begins in these, so they do not tell one from another.
-const ALLOCATOR_MODULE = /^(ntdll|kernel32|kernelbase|ucrtbased?|msvcr\w+|vcruntime\w+)\.dll$/i;
+const ALLOCATOR_MODULE = /^(ntdll|kernel32|kernelbase|ucrtbased?|msvcr\w+|vcruntime\w+)(\.dll)?$/i;
 
 const STACKLESS = {
   no_stack: { name: "(no stack)", reason: "These blocks were allocated before stacks were being recorded." },
