@@ -5,7 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "api/capture_control.h"
-#include "api/routes/heap.h"
+#include "api/routes/heap_replay.h"
+#include "api/routes/heap_values.h"
 #include "api/routes/probes.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -90,15 +91,21 @@ Reply untrack(HeapControl& heaps, const Request& request) {
 }
 
 Schema taken_schema() {
-  return schema::object(snapshot_schema().fields + Fields{{"via", schema::choice({"provider", "query"}),
-                                                           "Whether the process logged it, or etwlens asked for it."}});
+  const Field via = {"via", schema::choice({"provider", "query", "replay"}),
+                     "Whether the process logged it, etwlens asked for it, or it was worked out from events."};
+  return schema::object(snapshot_schema().fields + Fields{via});
 }
 
-Json take_snapshot(HeapControl& heaps, const Request& request) {
-  const TakenSnapshot taken = heaps.take_snapshot(request.path("id"), request.get<uint32_t>("pid"), request.progress());
-  Json reply = snapshot_json(taken.info);
-  reply["via"] = taken.by_query ? "query" : "provider";
+Json taken_json(const storage::SnapshotInfo& info, std::string_view via) {
+  Json reply = snapshot_json(info);
+  reply["via"] = via;
   return reply;
+}
+
+Json take_snapshot(storage::Store& store, HeapControl& heaps, const Request& request) {
+  if (asks_for_replay(store, request)) return taken_json(replay_snapshot(store, request), "replay");
+  const TakenSnapshot taken = heaps.take_snapshot(request.path("id"), request.get<uint32_t>("pid"), request.progress());
+  return taken_json(taken.info, taken.by_query ? "query" : "provider");
 }
 
 Schema schedule_schema() {
@@ -201,19 +208,20 @@ void add_schedule_routes(RouteTable& routes, HeapControl& heaps) {
 
 }  // namespace
 
-void add_heap_control_routes(RouteTable& routes, HeapControl& heaps) {
+void add_heap_control_routes(RouteTable& routes, storage::Store& store, HeapControl& heaps) {
   add_tracking_routes(routes, heaps);
   routes.add({.method = "POST",
               .path = "/traces/{id}/heap/snapshots",
-              .summary = "Take a heap snapshot of a running process",
-              .description = "The trace must be recording, and the process tracked. It answers once it is stored.",
+              .summary = "Take a heap snapshot of a running process, or replay one from allocation events",
+              .description = "With a pid alone, a recording trace takes one now: the process must be tracked, and it "
+                             "answers once the snapshot is stored. A replayed one is not stored, but its id lasts.",
               .lane = Lane::kLong,
-              .parameters = {required(pid_parameter())},
+              .parameters = replay_parameters(),
               .body = Body::json(),
               .status = 201,
               .reply = taken_schema(),
               .errors = process_errors(),
-              .handler = [&heaps](const Request& request) { return take_snapshot(heaps, request); }});
+              .handler = [&store, &heaps](const Request& request) { return take_snapshot(store, heaps, request); }});
   add_schedule_routes(routes, heaps);
 }
 

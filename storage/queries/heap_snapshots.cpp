@@ -10,6 +10,7 @@
 #include "decoder/events/providers.h"
 #include "decoder/heap/stream_layout.h"
 #include "decoder/heap/stream_parser.h"
+#include "storage/queries/heap_umdh.h"
 #include "storage/trace/event_scan.h"
 #include "storage/trace/events_by_id.h"
 
@@ -56,11 +57,13 @@ heap::Snapshot parse(const SnapshotInfo& info, Bytes stream) {
 
 SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
   const TraceInfo& trace = reader.info();
-  SnapshotInfo info{.id = fmt::format("{}{}{}", trace.id, kIdSeparator, assembly.first.id),
+  SnapshotInfo info{.id = snapshot_id(trace.id, std::to_string(assembly.first.id)),
                     .trace = trace.id,
                     .made_up = trace.made_up,
-                    .time = trace.time_at(assembly.first.ts),
+                    .ts = assembly.first.ts,
+                    .pid = assembly.pid,
                     .assembly = std::move(assembly)};
+  if (trace.kind != "heap_stream") info.time = trace.time_at(info.ts);
   if (const Process* const process = reader.index().processes.find(ProcessId{info.assembly.first.process})) {
     info.process = process->id;
     info.process_name = process->name;
@@ -68,7 +71,7 @@ SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
   const ByteBuffer stream = whole_stream(reader, info);
   try {
     const heap::Snapshot snapshot = parse(info, stream);
-    info.totals = {snapshot.total(), snapshot.committed(), snapshot.heaps.size()};
+    info.totals = totals_of(snapshot);
     info.problem = snapshot.flaw;
   } catch (const Error& refusal) {
     info.problem = refusal.detail();
@@ -82,8 +85,8 @@ bool overlaps(const std::map<uint64_t, const Module*>& by_base, const Module& mo
          (next != by_base.begin() && std::prev(next)->second->contains(module.base));
 }
 
-// Blocks outlive the library that leaked them, so an unloaded module still names its addresses until another takes
-// them.
+}  // namespace
+
 std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId process, Nanos ts) {
   std::vector<const Module*> loaded;
   for (const Module& module : timeline.all()) {
@@ -104,9 +107,15 @@ std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId p
   return modules;
 }
 
-}  // namespace
+SnapshotTotals totals_of(const heap::Snapshot& snapshot) {
+  SnapshotTotals totals{.live = snapshot.total(), .overhead = snapshot.overhead};
+  if (snapshot.knows_committed()) totals.committed = snapshot.committed();
+  if (snapshot.lists_blocks()) totals.heaps = snapshot.heaps.size();
+  return totals;
+}
 
 std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const SnapshotInfo> known) {
+  if (reader.info().kind == kUmdhTraceKind) return find_umdh_snapshots(reader);
   std::vector<heap::Assembly> assemblies = assemble(EventScan(reader, {.type = is_of_snapshot}));
   if (assemblies.size() > kMaxSnapshots) {
     throw Error(ErrorCode::kTooLarge, fmt::format("The trace has more than {} heap snapshots.", kMaxSnapshots),
@@ -125,6 +134,10 @@ std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const Sn
   return snapshots;
 }
 
+std::string snapshot_id(const std::string& trace, const std::string& key) {
+  return trace + kIdSeparator + key;
+}
+
 std::vector<SnapshotInfo> find_later_snapshots(TraceReader& reader, uint32_t pid, EventId after) {
   std::vector<SnapshotInfo> snapshots;
   for (heap::Assembly& assembly : assemble(EventsById(reader, {.pid = pid, .type = is_of_snapshot}, after))) {
@@ -141,11 +154,13 @@ void read_snapshot_stream(TraceReader& reader, const SnapshotInfo& info, const s
   for (const EventId id : info.assembly.chunks) {
     reader.progress().check();
     const StoredEvent event = reader.event(id);
-    sink(heap::chunk_bytes(event.record()).value_or(Bytes()));
+    const Event record = event.record();
+    sink(info.source == heap::Source::kStream ? heap::chunk_bytes(record).value_or(Bytes()) : umdh_bytes(record));
   }
 }
 
 heap::Snapshot load_snapshot(TraceReader& reader, const SnapshotInfo& info) {
+  if (reader.info().kind == kUmdhTraceKind) return load_umdh_snapshot(reader, info);
   heap::Snapshot snapshot = parse(info, whole_stream(reader, info));
   if (info.process) snapshot.modules = modules_at(reader.index().modules, *info.process, info.assembly.first.ts);
   return snapshot;

@@ -38,7 +38,7 @@ struct Recording {
     windows.processes.add(kPid, {.is_tracking = true});
     allocate(3000);
     api::add_resource_routes(http.routes(), store.store());
-    api::add_heap_control_routes(http.routes(), probe);
+    api::add_heap_control_routes(http.routes(), store.store(), probe);
   }
 
   void allocate(uint64_t blocks) {
@@ -210,7 +210,7 @@ TEST_CASE("a session tracks its processes while it runs, and stores their snapsh
   HeapProbe probe(windows.system(), store.store(), tracking, live_traces_of(sessions));
   testing::ProbeApi http;
   api::add_session_routes(http.routes(), sessions);
-  api::add_heap_control_routes(http.routes(), probe);
+  api::add_heap_control_routes(http.routes(), store.store(), probe);
   const auto snapshot_in = [&http](const Json& session) {
     return http.post("/traces/" + session["trace"].get<std::string>() + "/heap/snapshots?pid=1200");
   };
@@ -233,7 +233,7 @@ TEST_CASE("without Windows the heap routes answer 501") {
   ScopedHeapTracking tracking(nullptr, {store.folder()});
   HeapProbe probe(nullptr, store.store(), tracking, {});
   testing::ProbeApi http;
-  api::add_heap_control_routes(http.routes(), probe);
+  api::add_heap_control_routes(http.routes(), store.store(), probe);
   for (const std::string method : {"POST", "DELETE"}) {
     for (const std::string query : {"pid=8", "image=a.exe"}) {
       CHECK(http.refuses(method, "/heap/tracking?" + query, 501, "Windows"));
