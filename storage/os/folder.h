@@ -33,8 +33,9 @@ void rename_durably(const std::string& from, const std::string& to);
 
 // With its parents, if they are missing.
 void create_folder(const std::string& path);
-// A folder for this user alone (on Windows also for SYSTEM and Administrators). One that exists is tightened if it is
-// empty. Throws kForbidden for a link, for another owner's folder, and for one that others may have put files in.
+// A folder for this user alone. On Windows it is also for SYSTEM and Administrators, and only for them if the process
+// is elevated. One that exists is tightened if it is empty. Throws kForbidden for a link, for another owner's folder,
+// and for one that others may have put files in.
 void create_private_folder(const std::string& path);
 
 // Keeps a second service out of a data folder: throws kConflict. The system releases it when the process dies.

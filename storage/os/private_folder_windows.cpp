@@ -3,6 +3,7 @@
 
 #include "storage/os/failure.h"
 #include "storage/os/folder.h"
+#include "storage/os/process.h"
 #include "storage/os/win32.h"
 
 // These need windows.h first.
@@ -44,18 +45,22 @@ std::wstring current_user(const std::string& folder) {
   return sid_text(buffer.user.User.Sid, folder);
 }
 
-// Protected, so nothing is inherited: ProgramData lets every user add files.
+// Protected, so nothing is inherited: ProgramData lets every user add files. An administrator is not named, or the
+// programs that they run without elevation would be let in.
 Descriptor private_descriptor(const std::string& folder) {
-  const std::wstring text = L"D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;" + current_user(folder) + L")";
+  const std::wstring access = L"D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)";
+  const std::wstring text = is_elevated() ? L"O:BA" + access : access + L"(A;OICI;FA;;;" + current_user(folder) + L")";
   PSECURITY_DESCRIPTOR descriptor = nullptr;
   check(ConvertStringSecurityDescriptorToSecurityDescriptorW(text.c_str(), SDDL_REVISION_1, &descriptor, nullptr),
         folder);
   return Descriptor(descriptor);
 }
 
+// Wine gives every file to the one user that it knows.
 bool is_trusted(PSID sid, const std::string& folder) {
   return IsWellKnownSid(sid, WinLocalSystemSid) || IsWellKnownSid(sid, WinBuiltinAdministratorsSid) ||
-         IsWellKnownSid(sid, WinCreatorOwnerSid) || sid_text(sid, folder) == current_user(folder);
+         IsWellKnownSid(sid, WinCreatorOwnerSid) ||
+         ((!is_elevated() || is_wine()) && sid_text(sid, folder) == current_user(folder));
 }
 
 bool admits_others(PACL access, const std::string& folder) {
@@ -85,7 +90,8 @@ void adopt(const std::string& folder, const Descriptor& wanted) {
                             nullptr, &access, nullptr, &found),
       folder);
   const Descriptor releaser(found);
-  if (owner == nullptr || !is_trusted(owner, folder)) throw not_private(folder, "it belongs to another user");
+  if (owner == nullptr || !is_trusted(owner, folder))
+    throw not_private(folder, "it belongs to another user, or was made without elevation");
   if (!list_folder(folder).empty()) {
     if (admits_others(access, folder)) throw not_private(folder, "other users have access to it");
     return;

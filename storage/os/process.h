@@ -21,6 +21,11 @@ struct ProcessUsage {
 };
 ProcessUsage process_usage();
 
+// As root, SYSTEM or an administrator who has elevated.
+bool is_elevated();
+// From now on a DLL that is named without a folder comes from System32. Elsewhere than on Windows it does nothing.
+void restrict_library_search();
+
 std::string executable_path();
 // An empty value counts as none.
 std::optional<std::string> environment(const std::string& name);

@@ -47,6 +47,12 @@ ProcessUsage process_usage() {
           .peak_memory_bytes = status_bytes(as_text(status), "VmHWM:")};
 }
 
+bool is_elevated() {
+  return geteuid() == 0;
+}
+
+void restrict_library_search() {}
+
 std::string executable_path() {
   std::array<char, PATH_MAX> path{};
   const ssize_t length = ::readlink("/proc/self/exe", path.data(), path.size());

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "storage/os/failure.h"
 #include "storage/os/folder.h"
 #include "storage/os/process.h"
@@ -44,6 +46,18 @@ ProcessUsage process_usage() {
   return {.cpu_time = to_nanos(kernel) + to_nanos(user),
           .memory_bytes = memory.WorkingSetSize,
           .peak_memory_bytes = memory.PeakWorkingSetSize};
+}
+
+bool is_elevated() {
+  alignas(SID) std::array<BYTE, SECURITY_MAX_SID_SIZE> administrators{};
+  DWORD size = SECURITY_MAX_SID_SIZE;
+  BOOL is_member = FALSE;
+  return CreateWellKnownSid(WinBuiltinAdministratorsSid, nullptr, administrators.data(), &size) &&
+         CheckTokenMembership(nullptr, administrators.data(), &is_member) && is_member;
+}
+
+void restrict_library_search() {
+  SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_SYSTEM32);
 }
 
 std::string executable_path() {

@@ -10,7 +10,7 @@
 
 #include "decoder/base/text.h"
 
-// For the *_windows.cpp files alone.
+// For the *_windows.cpp files and service/windows/ alone.
 namespace etwlens::os {
 
 inline std::wstring to_wide(std::string_view text) {
@@ -20,6 +20,10 @@ inline std::wstring to_wide(std::string_view text) {
 
 inline std::string from_wide(std::wstring_view text) {
   return utf16_to_utf8({reinterpret_cast<const uint8_t*>(text.data()), text.size() * sizeof(wchar_t)});
+}
+
+inline bool is_wine() {
+  return GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != nullptr;
 }
 
 // Deleter for what Windows returns from LocalAlloc.
