@@ -5,9 +5,17 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # With these settings, clones in different folders share their results, precompiled headers included.
 find_program(CCACHE ccache)
-if(CCACHE)
+if(CCACHE AND NOT MSVC)
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
                                   CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CCACHE}")
+endif()
+
+if(MSVC)
+  set(unoptimised /Od)
+  set(system_include /external:I)
+else()
+  set(unoptimised -O0)
+  set(system_include -isystem)
 endif()
 
 if(ETWLENS_SANITIZE)
@@ -17,8 +25,12 @@ endif()
 
 # For the product's code; tests are linted, but not held to these.
 function(etwlens_warn target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-                                           -Wno-missing-field-initializers -Werror)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /W3)
+  else()
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                                             -Wno-missing-field-initializers -Werror)
+  endif()
 endfunction()
 
 # The headers that most files use, and any further ones given. The linter compiles without them, so it finds a file

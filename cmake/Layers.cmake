@@ -39,6 +39,6 @@ function(etwlens_restrict dependency)
   etwlens_sources(${arg_TO} sources)
   get_target_property(include ${dependency} INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(definitions ${dependency} INTERFACE_COMPILE_DEFINITIONS)
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-isystem${include}"
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${system_include}${include}"
                                                     COMPILE_DEFINITIONS "${definitions}")
 endfunction()

@@ -2,7 +2,7 @@
 function(etwlens_embed_page target)
   set(web "${PROJECT_SOURCE_DIR}/web")
   file(GLOB_RECURSE inputs CONFIGURE_DEPENDS "${web}/src/*" "${web}/styles/*")
-  find_program(ESBUILD esbuild REQUIRED)
+  find_program(ESBUILD NAMES esbuild.cmd esbuild REQUIRED)
   add_custom_command(
     OUTPUT web/app.js web/style.css
     COMMAND "${ESBUILD}" "app=${web}/src/main.ts" "style=${web}/style.css" --bundle --minify --format=iife

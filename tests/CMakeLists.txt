@@ -1,6 +1,6 @@
 # Test code is not optimised: that would cost more in compiling than it saves in running.
 function(etwlens_test_code target)
-  target_compile_options(${target} PRIVATE -O0)
+  target_compile_options(${target} PRIVATE ${unoptimised})
   target_compile_definitions(${target} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
   etwlens_precompile(${target} <random> <doctest/doctest.h> <nlohmann/json.hpp>)
 endfunction()
@@ -20,7 +20,7 @@ add_library(test_support STATIC ${common_helpers})
 target_link_libraries(test_support PUBLIC etwlens_decoder test_oracles)
 set_source_files_properties(support/shared_data.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                ETWLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-set_source_files_properties(support/doctest_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(support/doctest_main.cpp PROPERTIES COMPILE_OPTIONS ${unoptimised})
 set(support test_support)
 
 add_custom_target(unit_tests)
