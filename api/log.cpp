@@ -1,5 +1,6 @@
 #include "api/log.h"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -20,6 +21,7 @@ constexpr size_t kOlderFiles = 3;
 constexpr size_t kMaxMessageBytes = 2000;
 
 struct Loggers {
+  std::atomic<Level> level = Level::kInfo;
   std::mutex mutex;
   std::unique_ptr<spdlog::logger> general;
   std::unique_ptr<spdlog::logger> audit;
@@ -75,11 +77,17 @@ Session::~Session() {
   loggers().audit.reset();
 }
 
+void set_level(Level level) {
+  loggers().level = level;
+}
+
 void info(std::string_view message) {
+  if (loggers().level > Level::kInfo) return;
   write(loggers().general, spdlog::level::info, message);
 }
 
 void warning(std::string_view message) {
+  if (loggers().level > Level::kWarning) return;
   write(loggers().general, spdlog::level::warn, message);
 }
 

@@ -15,6 +15,10 @@ class Session {
   ~Session();
 };
 
+enum class Level { kInfo, kWarning, kError };
+// Lesser messages are dropped from now on, except those of the audit.
+void set_level(Level level);
+
 void info(std::string_view message);
 void warning(std::string_view message);
 void error(std::string_view message);

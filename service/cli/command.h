@@ -15,6 +15,7 @@ enum class ExitCode {
   kUsage = 2,       // the command line is wrong
   kNotRunning = 3,  // the service cannot be reached
   kDenied = 4,      // the token is missing or wrong, or rights are lacking
+  kNoEtw = 5,       // doctor found no ETW to try
 };
 
 struct Option {
@@ -53,6 +54,7 @@ struct Command {
   std::vector<std::string> examples;
   std::function<ExitCode(const Values& values)> run;
   std::vector<Command> subcommands;
+  bool is_hidden = false;  // from the help, as only a program runs it
 };
 
 }  // namespace etwlens::cli

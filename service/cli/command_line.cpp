@@ -32,6 +32,7 @@ void declare(CLI::App& parser, const Command& command) {
   parser.allow_windows_style_options(false);  // routes begin with a slash
   parser.allow_extras();                      // reported below, with what was meant
   parser.require_subcommand(0, 1);
+  if (command.is_hidden) parser.group("");
   for (const Option& option : command.options) declare(parser, option);
   for (const Command& inner : command.subcommands) declare(*parser.add_subcommand(inner.name, inner.summary), inner);
   std::string footer = command.examples.empty() ? "" : "Examples:";
@@ -62,7 +63,9 @@ void refuse_extras(const CLI::App& root, const Choice& choice) {
   if (extras.empty()) return;
   std::vector<std::string> known;
   known.reserve(choice.command.subcommands.size() + choice.command.options.size());
-  for (const Command& inner : choice.command.subcommands) known.push_back(inner.name);
+  for (const Command& inner : choice.command.subcommands) {
+    if (!inner.is_hidden) known.push_back(inner.name);
+  }
   for (const Option& option : choice.command.options) {
     if (option.name.starts_with('-')) known.push_back(option.name);
   }

@@ -11,6 +11,10 @@ Command root_command() {
                        "etwlens query latest \"SELECT name, count(*) FROM events GROUP BY 1\"", "etwlens open"},
           .subcommands = {
               serve_command(),
+              service_command(),
+              config_command(),
+              doctor_command(),
+              doctor_subject_command(),
               import_command(),
               query_command(),
               api_command(),

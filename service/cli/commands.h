@@ -8,6 +8,10 @@ namespace etwlens::cli {
 Command root_command();
 
 Command serve_command();
+Command service_command();
+Command config_command();
+Command doctor_command();
+Command doctor_subject_command();
 Command import_command();
 Command query_command();
 Command api_command();

@@ -14,6 +14,7 @@ namespace {
 
 // The service bounds its own work, and a large import may take long.
 constexpr std::chrono::hours kPatience(24);
+constexpr int kNoContent = 204;
 constexpr int kFirstFailure = 300;
 
 // Says what to do if `read`, which reads from the data folder, is denied.
@@ -53,7 +54,7 @@ Error error_from(const std::string& host, int status, const std::string& body) {
                           : "Give the service's own --data-dir, or the ETWLENS_TOKEN that it was started with."};
   }
   ErrorCode code = ErrorCode::kInternal;
-  for (const ErrorCode known : {ErrorCode::kInvalidArgument, ErrorCode::kForbidden}) {
+  for (const ErrorCode known : {ErrorCode::kInvalidArgument, ErrorCode::kForbidden, ErrorCode::kUnsupported}) {
     if (status == api::status_of(known)) code = known;
   }
   return {code, detail, problem["remedy"].get<std::string>()};
@@ -67,7 +68,8 @@ http::BodySink append_to(std::string& text) {
 
 NotRunning::NotRunning(const std::string& detail)
     : Error(ErrorCode::kNotFound, detail,
-            "Start it with `etwlens serve`. If it is running, give the --data-dir that it printed when it started.") {}
+            "Start it with `etwlens serve`, or on Windows with `etwlens service start`. If it is running, give the "
+            "--data-dir that it printed when it started.") {}
 
 std::vector<Option> with_connection_options(std::vector<Option> options) {
   options.push_back(data_dir_option());
@@ -128,6 +130,7 @@ api::Json Connection::call(const http::ClientRequest& request) const {
     status = head.status;
     return append_to(body);
   });
+  if (status == kNoContent) return {};
   api::Json reply = api::Json::parse(body, nullptr, false);
   if (reply.is_discarded()) throw not_etwlens(host_, status);
   return reply;

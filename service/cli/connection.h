@@ -26,6 +26,8 @@ std::string find_token(const Values& values, api::Scope scope);
 class Connection {
  public:
   explicit Connection(const Values& values);
+  // `host` is such as "127.0.0.1:7380".
+  Connection(std::string host, std::string token) : host_(std::move(host)), token_(std::move(token)) {}
 
   // With the token. `route` is under /api/v1, unless it is one of the few that are not or says so itself.
   http::ClientRequest request(std::string method, std::string_view route, const api::NamedTexts& query = {}) const;

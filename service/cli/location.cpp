@@ -22,6 +22,10 @@ std::string data_folder(const Values& values) {
   return os::absolute_path(folder ? *folder : os::default_data_folder());
 }
 
+Option config_option() {
+  return {"--config", "FILE", "The configuration (default: config.json in the data folder, if there is one)"};
+}
+
 std::optional<uint16_t> given_port(const Values& values) {
   const std::optional<std::string> text = values.find("--port");
   if (!text) return std::nullopt;

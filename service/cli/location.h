@@ -12,6 +12,7 @@ namespace etwlens::cli {
 Option data_dir_option();
 // --data-dir, else ETWLENS_DATA_DIR, else the default. Absolute.
 std::string data_folder(const Values& values);
+Option config_option();
 // --port
 std::optional<uint16_t> given_port(const Values& values);
 // ETWLENS_TOKEN

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <thread>
@@ -7,7 +6,9 @@
 
 #include "service/cli/commands.h"
 #include "service/cli/location.h"
+#include "service/cli/paste_lines.h"
 #include "service/cli/terminal.h"
+#include "service/config/config.h"
 #include "service/service.h"
 #include "storage/os/console.h"
 #include "storage/os/process.h"
@@ -17,43 +18,18 @@ namespace {
 
 constexpr std::chrono::seconds kStopDeadline(10);
 
-struct Shell {
-  std::string_view curl;
-  std::string_view call_operator;
-  std::string_view token_variable;
-  std::string_view quote_in_quotes;
-};
-
-#ifdef _WIN32
-constexpr Shell kShell = {"curl.exe", "& ", "$env:ETWLENS_TOKEN", "''"};  // PowerShell
-#else
-constexpr Shell kShell = {"curl", "", "$ETWLENS_TOKEN", R"('\'')"};
-#endif
-
-std::string shell_word(std::string_view text) {
-  const auto is_plain = [](char letter) { return api::percent_encode({&letter, 1}).size() == 1 || letter == '/'; };
-  if (std::ranges::all_of(text, is_plain)) return std::string(text);
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? kShell.quote_in_quotes : std::string_view(&letter, 1);
-  return word + '\'';
-}
-
-// The lines can be pasted as they are, and do not show the token.
 std::string greeting(const service::Settings& settings, service::Service& service) {
-  const auto client = [&](std::string_view command) {
-    return fmt::format("{}{} {} --data-dir {}", kShell.call_operator, shell_word(os::executable_path()), command,
-                       shell_word(settings.data_folder));
-  };
-  const std::string token = settings.fixed_token ? std::string(kShell.token_variable) : "$(" + client("token") + ')';
+  const PasteLines lines(os::executable_path(), settings.data_folder);
   return fmt::format(
       "etwlens {version} is serving on http://{host} (Ctrl+C stops it).\n"
       "\nOpen the page (the link works once, for {minutes} minutes):\n  {link}\n"
-      "\nOr ask with curl:\n  {curl} -H \"Authorization: Bearer {token}\" http://{host}/api/v1/traces\n"
+      "\nOr ask with curl:\n  {curl}\n"
       "\nFor a new link:\n  {open}\n",
       fmt::arg("version", ETWLENS_VERSION), fmt::arg("host", service.host()),
       fmt::arg("minutes", api::Credentials::kCodeLifetime / std::chrono::minutes(1)),
-      fmt::arg("link", service.new_sign_in_link()), fmt::arg("curl", kShell.curl), fmt::arg("token", token),
-      fmt::arg("open", client("open")));
+      fmt::arg("link", service.new_sign_in_link()),
+      fmt::arg("curl", lines.curl(service.host(), "/traces", settings.fixed_token.has_value())),
+      fmt::arg("open", lines.client("open")));
 }
 
 // Leaving without tidying up is safe: the store is made to survive a kill.
@@ -65,11 +41,27 @@ void exit_at_deadline() {
   }).detach();
 }
 
+config::Config checked_config(const Values& values) {
+  const std::string folder = data_folder(values);
+  config::Config config = config::load(values.find("--config"), folder);
+  config::check_names(config, folder);
+  return config;
+}
+
+ExitCode show_config(const Values& values) {
+  const config::Config config = checked_config(values);
+  if (config.file.empty()) print_note("There is no " + config::default_file(data_folder(values)) + ". The defaults:");
+  print_lines(config::describe(config));
+  return ExitCode::kSuccess;
+}
+
 ExitCode serve(const Values& values) {
-  const service::Settings settings{.data_folder = data_folder(values),
-                                   .port = given_port(values).value_or(service::kDefaultPort),
-                                   .fixed_token = given_token(),
-                                   .demo = values.has("--demo")};
+  const config::Config config = checked_config(values);
+  log::set_level(config.log_level);
+  service::Settings settings = config::to_settings(config, data_folder(values));
+  settings.port = given_port(values).value_or(settings.port);
+  settings.fixed_token = given_token();
+  settings.demo = values.has("--demo");
   os::catch_stop_requests();
   os::make_new_files_private();
   service::Service service(settings);
@@ -86,9 +78,18 @@ Command serve_command() {
           .summary = "Run the service in the foreground, on 127.0.0.1",
           .options = {data_dir_option(),
                       {"--port", "N", fmt::format("The port (default: {}; 0 takes a free one)", service::kDefaultPort)},
+                      config_option(),
                       {"--demo", "", "Add a made-up trace to explore", Option::Arity::kFlag}},
           .examples = {"etwlens serve --demo", "etwlens serve --data-dir traces --port 0"},
           .run = serve};
+}
+
+Command config_command() {
+  return {.name = "config",
+          .summary = "Check the configuration, and print what it sets",
+          .options = {config_option(), data_dir_option()},
+          .examples = {"etwlens config", "etwlens config --config new.json"},
+          .run = show_config};
 }
 
 }  // namespace etwlens::cli
