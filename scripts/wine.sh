@@ -16,6 +16,12 @@ start_wine() {
   } </dev/null >/dev/null 2>&1
 }
 
+# Installs, starts, queries, stops and removes the service, in the prefix.
+service_under_wine() {
+  ETWLENS_BINARY=$PWD/build/windows/etwlens.exe ETWLENS_LAUNCHER=wine ETWLENS_INSTALL_SERVICE=1 \
+    python3 -m unittest discover --verbose --start-directory tests/e2e --pattern test_windows_service.py
+}
+
 # Starts the Windows program with its demo, and asks it for its page and its traces.
 serve_under_wine() {
   local port token=a-token-for-this-test-alone-0123456789 log=$WINEPREFIX/serve.log
