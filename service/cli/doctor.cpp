@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include <fmt/core.h>
+
 #include "api/log.h"
 #include "service/cli/commands.h"
 #include "service/cli/location.h"
@@ -54,7 +56,7 @@ ExitCode run_doctor(const Values& values) {
 Command doctor_command() {
   return {.name = "doctor",
           .summary = "Try each source on this machine, and write a report",
-          .options = {{"--output", "FILE", std::string("The report (default: ") + kReportName + ')'},
+          .options = {{"--output", "FILE", fmt::format("The report (default: {})", kReportName)},
                       {"--only", "WORD", "Only the steps with this in their names, such as heap, ipt or wpr"},
                       data_dir_option()},
           .examples = {"etwlens doctor", "etwlens doctor --only ipt"},
