@@ -109,16 +109,17 @@ TraceInfo Store::trace(const std::string& id_or_name) const {
 std::shared_ptr<Trace> Store::find(const std::string& id_or_name) const {
   const std::lock_guard lock(mutex_);
   if (id_or_name == kLive) {
-    for (auto trace = traces_.rbegin(); trace != traces_.rend(); ++trace) {
-      if ((*trace)->is_always_on() && (*trace)->state() == TraceState::kRecording) return *trace;
-    }
+    const auto live = std::find_if(traces_.rbegin(), traces_.rend(), [](const auto& trace) {
+      return trace->is_always_on() && trace->state() == TraceState::kRecording;
+    });
+    if (live != traces_.rend()) return *live;
     throw Error(ErrorCode::kNotFound, "The always-on session is not running, so there is no live trace.",
                 "GET /api/v1/status says why. GET /api/v1/traces lists the stored traces.");
   }
   if (id_or_name == kLatest) {
-    for (auto trace = traces_.rbegin(); trace != traces_.rend(); ++trace) {
-      if (!(*trace)->is_always_on()) return *trace;
-    }
+    const auto latest =
+        std::find_if(traces_.rbegin(), traces_.rend(), [](const auto& trace) { return !trace->is_always_on(); });
+    if (latest != traces_.rend()) return *latest;
     throw Error(ErrorCode::kNotFound, "No trace has been imported or started by hand yet.",
                 "Import one with: etwlens import FILE");
   }

@@ -35,11 +35,12 @@ void write_umdh_modules(const heap::Snapshot& snapshot, const TextSink& sink) {
 
 // Outermost first.
 std::string folded_frames(const heap::Report& report, const heap::Row& row) {
-  const std::vector<heap::Frame> frames = report.frames_of(row);
+  std::vector<heap::Frame> frames = report.frames_of(row);
   if (frames.empty()) return heap::placeholder_of(row.kind);
+  std::ranges::reverse(frames);
   std::string line;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    std::string label = printable(heap::function_label(*frame));
+  for (const heap::Frame& frame : frames) {
+    std::string label = printable(heap::function_label(frame));
     std::ranges::replace(label, ';', ':');
     line += (line.empty() ? "" : ";") + label;
   }

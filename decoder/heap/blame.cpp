@@ -91,7 +91,7 @@ size_t headline_of(std::span<const Frame> frames) {
 }
 
 std::string frame_label(const Frame& frame) {
-  const std::string address = hex_address(frame.address.value_or(0));
+  std::string address = hex_address(frame.address.value_or(0));
   if (frame.module.empty() && frame.function.empty()) return address;
   const std::string symbol = frame.symbol();
   return symbol == module_stem(frame.module) ? symbol + '@' + address : symbol;

@@ -58,10 +58,10 @@ std::string member_key(pugi::xml_node node) {
 }
 
 pugi::xml_node last_with(const Layers& layers, const char* attribute) {
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if (!attribute_of(*layer, attribute).empty()) return *layer;
-  }
-  return {};
+  const auto found = std::find_if(layers.rbegin(), layers.rend(), [attribute](const pugi::xml_node& layer) {
+    return !attribute_of(layer, attribute).empty();
+  });
+  return found != layers.rend() ? *found : pugi::xml_node();
 }
 
 void check_attributes(const events::XmlFile& xml, pugi::xml_node node) {

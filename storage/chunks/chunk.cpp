@@ -93,8 +93,7 @@ ChunkBody::ChunkBody(Bytes blob, const ChunkSummary& summary, const ChunkHeaders
   }
 }
 
-Event ChunkBody::event(const ChunkHeaders& headers, size_t row,
-                       const EventType& type) const {
+Event ChunkBody::event(const ChunkHeaders& headers, size_t row, const EventType& type) const {
   const ChunkHeaders::Row& header = headers.rows[row];
   const Row& stored = rows_[row];
   ByteCursor cursor(Bytes(bytes_).subspan(stored.offset), kStoredChunk);

@@ -55,14 +55,14 @@ heap::Snapshot parse(const SnapshotInfo& info, Bytes stream) {
   return snapshot;
 }
 
-SnapshotInfo describe(TraceReader& reader, heap::Assembly assembly) {
+SnapshotInfo describe(TraceReader& reader, const heap::Assembly& assembly) {
   const TraceInfo& trace = reader.info();
   SnapshotInfo info{.id = snapshot_id(trace.id, std::to_string(assembly.first.id)),
                     .trace = trace.id,
                     .made_up = trace.made_up,
                     .ts = assembly.first.ts,
                     .pid = assembly.pid,
-                    .assembly = std::move(assembly)};
+                    .assembly = assembly};
   if (trace.kind != "heap_stream") info.time = trace.time_at(info.ts);
   if (const Process* const process = reader.index().processes.find(ProcessId{info.assembly.first.process})) {
     info.process = process->id;
@@ -124,12 +124,12 @@ std::vector<SnapshotInfo> find_snapshots(TraceReader& reader, std::span<const Sn
   std::map<EventId, const SnapshotInfo*> known_by_event;
   for (const SnapshotInfo& info : known) known_by_event[info.assembly.first.id] = &info;
   std::vector<SnapshotInfo> snapshots;
-  for (heap::Assembly& assembly : assemblies) {
+  for (const heap::Assembly& assembly : assemblies) {
     reader.progress().report(snapshots.size(), assemblies.size());
     const auto same = known_by_event.find(assembly.first.id);
     const bool is_known = same != known_by_event.end() && same->second->assembly.chunks == assembly.chunks &&
                           same->second->assembly.flaw == assembly.flaw && !same->second->process_name.empty();
-    snapshots.push_back(is_known ? *same->second : describe(reader, std::move(assembly)));
+    snapshots.push_back(is_known ? *same->second : describe(reader, assembly));
   }
   return snapshots;
 }
@@ -141,7 +141,7 @@ std::string snapshot_id(const std::string& trace, const std::string& key) {
 std::vector<SnapshotInfo> find_later_snapshots(TraceReader& reader, uint32_t pid, EventId after) {
   std::vector<SnapshotInfo> snapshots;
   for (heap::Assembly& assembly : assemble(EventsById(reader, {.pid = pid, .type = is_of_snapshot}, after))) {
-    snapshots.push_back(describe(reader, std::move(assembly)));
+    snapshots.push_back(describe(reader, assembly));
   }
   return snapshots;
 }
