@@ -56,7 +56,7 @@ export interface Timeline {
 }
 
 export interface Frame {
-  address: string;
+  address: string | null;
   module: string | null;
   symbol: string | null;
 }

@@ -27,7 +27,7 @@ export function titledPane(title: string, ...content: Child[]): HTMLElement {
 }
 
 export function frameName(frame: Frame): string {
-  return frame.symbol ?? frame.address;
+  return frame.symbol ?? frame.address ?? "unknown";
 }
 
 /** Innermost frame first. */
