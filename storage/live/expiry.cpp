@@ -91,12 +91,17 @@ uint64_t Expiry::used_bytes() const {
   return used;
 }
 
-// What the traces' pages may take. The logs get twice their limit, as that is checked only after a commit.
+// What the traces' pages may take. The current log gets twice its limit, as that is checked only after a commit.
 uint64_t Expiry::allowed_bytes() {
   uint64_t on_disk = 0;
-  for (const auto& [number, account] : accounts_) on_disk += trace_file_bytes(account.trace->path());
+  uint64_t for_logs = 2 * max_log_bytes(retention_);
+  for (const auto& [number, account] : accounts_) {
+    const uint64_t bytes = trace_file_bytes(account.trace->path());
+    on_disk += bytes;
+    if (number != current_number_) for_logs += less(bytes, os::file_size(account.trace->path()));
+  }
   const uint64_t room = less(on_disk + os::free_space(store_.folder()), retention_.min_free_bytes);
-  return std::max(kSmallestHistory, less(std::min(retention_.max_bytes, room), 2 * max_log_bytes(retention_)));
+  return std::max(kSmallestHistory, less(std::min(retention_.max_bytes, room), for_logs));
 }
 
 Expiry::Victims Expiry::choose_victims(FileTime now, uint64_t allowed) {

@@ -13,6 +13,7 @@ namespace {
 // While the writer waits for readers, live events pile up in the queue before it. A replay just waits too.
 constexpr int kPatienceMs = 400;
 constexpr int kReplayPatienceMs = 5000;
+constexpr int kMaxCancelRounds = 25;
 constexpr uint64_t kLogBytesPerCheckpoint = 4 << 20;
 
 }  // namespace
@@ -68,19 +69,25 @@ bool TraceEditor::has_changes() const {
 
 void TraceEditor::commit() {
   publish();
-  // The log can only start again from its beginning once no reader needs it.
-  const int patience_ms = info_.kind == "replay" ? kReplayPatienceMs : kPatienceMs;
-  if (log_bytes() > max_log_bytes_ && !try_to_empty_log(patience_ms)) {
-    visit_.trace().cancel_readers("The query was stopped because it held up a recording for too long.");
-    try_to_empty_log(kPatienceMs);
-  }
+  keep_log_within_limit();
   database_.execute("BEGIN IMMEDIATE");
 }
 
 void TraceEditor::commit_and_close() {
   publish();
-  try_to_empty_log(0);
+  if (!try_to_empty_log(0)) keep_log_within_limit();
   visit_.trace().publish(info_);  // with its final size
+}
+
+// The log can only start again from its beginning once no reader needs it. A cancelled reader may take a while to
+// notice, and writing on meanwhile would break the limit.
+void TraceEditor::keep_log_within_limit() {
+  if (log_bytes() <= max_log_bytes_) return;
+  if (try_to_empty_log(info_.kind == "replay" ? kReplayPatienceMs : kPatienceMs)) return;
+  for (int round = 0; round < kMaxCancelRounds; ++round) {
+    visit_.trace().cancel_readers("The query was stopped because it held up a recording for too long.");
+    if (try_to_empty_log(kPatienceMs)) return;
+  }
 }
 
 void TraceEditor::publish() {

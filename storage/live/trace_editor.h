@@ -31,6 +31,7 @@ class TraceEditor {
 
  private:
   void publish();
+  void keep_log_within_limit();
   bool try_to_empty_log(int patience_ms);
   uint64_t log_bytes() const;
 
