@@ -10,6 +10,15 @@ if(CCACHE AND NOT MSVC)
                                   CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CCACHE}")
 endif()
 
+# GNU ld takes a minute over unoptimised code, and Debian's cross compiler will run no other linker.
+if(MINGW)
+  find_program(CLANG clang++-14 REQUIRED)
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-libgcc-file-name OUTPUT_VARIABLE libgcc)
+  cmake_path(GET libgcc PARENT_PATH gcc_libraries)
+  set(CMAKE_CXX_LINK_EXECUTABLE "${CLANG} --target=x86_64-w64-mingw32 -fuse-ld=lld -pthread -L${gcc_libraries} \
+<LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
+endif()
+
 if(MSVC)
   set(unoptimised /Od)
   set(system_include /external:I)

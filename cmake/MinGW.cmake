@@ -7,6 +7,4 @@ set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 
 add_compile_definitions(UNICODE _UNICODE _WIN32_WINNT=0x0A00)
 add_compile_options(-Wa,-mbig-obj)
-
-# GNU ld takes a minute over unoptimised code. The cross compiler finds lld only where -B points.
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-static -fuse-ld=lld -B/usr/lib/llvm-14/bin")
+set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
