@@ -56,11 +56,9 @@ Descriptor private_descriptor(const std::string& folder) {
   return Descriptor(descriptor);
 }
 
-// Wine gives every file to the one user that it knows.
 bool is_trusted(PSID sid, const std::string& folder) {
   return IsWellKnownSid(sid, WinLocalSystemSid) || IsWellKnownSid(sid, WinBuiltinAdministratorsSid) ||
-         IsWellKnownSid(sid, WinCreatorOwnerSid) ||
-         ((!is_elevated() || is_wine()) && sid_text(sid, folder) == current_user(folder));
+         IsWellKnownSid(sid, WinCreatorOwnerSid) || (!is_elevated() && sid_text(sid, folder) == current_user(folder));
 }
 
 bool admits_others(PACL access, const std::string& folder) {
@@ -81,6 +79,7 @@ void adopt(const std::string& folder, const Descriptor& wanted) {
   check(attributes != INVALID_FILE_ATTRIBUTES, folder);
   if ((attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0) throw not_private(folder, "it is a link");
   if ((attributes & FILE_ATTRIBUTE_DIRECTORY) == 0) throw not_private(folder, "it is a file");
+  if (is_wine()) return;  // it keeps no owners or access lists, and makes them up when asked
 
   PSID owner = nullptr;
   PACL access = nullptr;
