@@ -23,7 +23,7 @@ bool has(std::string_view text, std::string_view part) {
 }
 
 size_t find_name(const std::string& sentence, const std::string& name) {
-  return std::min(sentence.find(' ' + name + ' '), sentence.find('"' + name + '"'));
+  return std::min((' ' + sentence).find(' ' + name + ' '), sentence.find('"' + name + '"'));
 }
 
 // As a session's request would name it: "providers.name" for "always_on.providers[1].name".

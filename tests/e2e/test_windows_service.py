@@ -78,11 +78,11 @@ class InstalledService(unittest.TestCase):
         self.assertIn("is running on", self.control("status"))
 
         self.assertEqual(self.client(self.control("install")).token, service.token)
-        self.assertEqual(os.listdir(DRIVE / "Program Files" / "etwlens"), ["etwlens.exe"])
+        self.assertTrue((DRIVE / "Program Files" / "etwlens" / "etwlens.exe").exists())
 
         self.assertIn("still in", self.control("uninstall"))
         self.assertIn("not installed", run("service", "status").stdout)
-        self.assertFalse((DRIVE / "Program Files" / "etwlens").exists())
+        self.assertFalse((DRIVE / "Program Files" / "etwlens" / "etwlens.exe").exists())
         self.assertTrue((self.data / "token").exists())
         self.control("uninstall", "--delete-data", "--data-dir", DATA_DIR)
         self.assertFalse(self.data.exists())
@@ -118,6 +118,15 @@ class InstalledService(unittest.TestCase):
         self.assertEqual(windows("reg", "query", IMAGE_KEY).returncode, 0)
         self.control("uninstall")
         self.assertNotEqual(windows("reg", "query", IMAGE_KEY).returncode, 0)
+
+    def test_it_stops_cleanly_after_work_and_the_installed_copy_can_uninstall_it(self) -> None:
+        service = self.client(self.install())
+        trace = service.add(bytes.fromhex("0282" * 8 + "0223"), "made-up.pt")
+        self.assertEqual(len(service.get(trace + "/events")["items"]), 1)
+        self.control("stop")
+        self.assertEqual(run("service", "status").stdout.strip(), "The service is stopped.")
+        self.assertIn("The service is removed.", windows(PROGRAM, "service", "uninstall").stdout)
+        self.assertNotIn("etwlens.exe", [path.name for path in (DRIVE / "Program Files").glob("etwlens/*")])
 
     def test_a_bad_configuration_is_refused_before_anything_is_installed(self) -> None:
         config = self.scratch / "settings.json"

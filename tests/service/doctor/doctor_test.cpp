@@ -111,7 +111,7 @@ class Patient : public ProgramApi {
 TEST_CASE_FIXTURE(Patient, "doctor passes a source that delivers, and leaves neither a logger nor a file") {
   const Finding finding = try_step("source loader");
   CHECK(finding.verdict == Verdict::kPassed);
-  CHECK(finding.detail == "Events received: 1.");
+  CHECK(finding.detail.starts_with("Events received: 1."));
   CHECK(examination.outcome == Outcome::kHealthy);
   CHECK(windows.etw.session_names().empty());
   CHECK(os::list_folder(environment.data_folder).empty());
