@@ -171,6 +171,7 @@ std::vector<std::shared_ptr<IptProbe::Tracing>> IptProbe::running() {
   const std::lock_guard lock(mutex_);
   std::erase_if(by_pid_, [this](const auto& entry) { return has_ended(*system_, entry.second->target()); });
   std::vector<std::shared_ptr<Tracing>> all;
+  all.reserve(by_pid_.size());
   for (const auto& [pid, tracing] : by_pid_) all.push_back(tracing);
   return all;
 }
