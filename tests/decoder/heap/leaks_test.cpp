@@ -109,6 +109,7 @@ TEST_CASE("reused addresses and long lives are not taken for a leak") {
 
 TEST_CASE("a slow leak is found and measured under churn, although the total falls") {
   std::vector<Runs> series;
+  series.reserve(5);
   for (uint64_t step = 0; step < 5; ++step) {
     series.push_back({{0, 3 * step, 48}, {1000, 2000 - step * 100, 100 + step}});
   }
