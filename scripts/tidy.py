@@ -26,7 +26,8 @@ def clang_flags(command: str) -> list[str]:
     """What of a GCC command decides how a file is parsed. The precompiled header is left out."""
     compiler, *words = shlex.split(command.replace("-isystem ", "-isystem"))
     flags = [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std="))]
-    return flags + ["--target=x86_64-w64-mingw32"] if "mingw" in compiler else flags
+    # MinGW defines __cpuidex, and clang's cpuid.h would again.
+    return flags + ["--target=x86_64-w64-mingw32", "-D__CPUID_H"] if "mingw" in compiler else flags
 
 
 def sources(build_folders: list[str]) -> dict[Path, list[str]]:

@@ -10,7 +10,7 @@ using namespace etw;
 
 #define SAME_PLACE(ours, our_member, theirs, their_member)                                                        \
   static_assert(sizeof(ours) == sizeof(theirs) && offsetof(ours, our_member) == offsetof(theirs, their_member) && \
-                sizeof(ours::our_member) == sizeof(std::declval<theirs>().their_member))
+                sizeof(decltype(ours::our_member)) == sizeof(decltype(std::declval<theirs>().their_member)))
 
 SAME_PLACE(TraceProperties, total_size, EVENT_TRACE_PROPERTIES, Wnode.BufferSize);
 SAME_PLACE(TraceProperties, handle, EVENT_TRACE_PROPERTIES, Wnode.HistoricalContext);

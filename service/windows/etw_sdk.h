@@ -33,7 +33,8 @@ std::unique_ptr<etw::EtwApi> bind_etw(const EtwFunctions& functions);
 template <typename Function>
 void load_function(Function*& function, const wchar_t* library, const char* name) {
   const HMODULE module = LoadLibraryExW(library, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
-  function = module != nullptr ? std::bit_cast<Function*>(GetProcAddress(module, name)) : nullptr;
+  const auto untyped = reinterpret_cast<void (*)()>(module != nullptr ? GetProcAddress(module, name) : nullptr);
+  function = reinterpret_cast<Function*>(untyped);
 }
 
 }  // namespace etwlens::windows

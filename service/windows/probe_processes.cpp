@@ -99,7 +99,7 @@ class RealProcesses final : public capture::ProcessApi {
       }
       if (region.State == MEM_FREE || region.Type != MEM_IMAGE || region.BaseAddress != region.AllocationBase) continue;
       const DWORD length = GetMappedFileNameW(handle, region.BaseAddress, path.data(), kMaxPathLength);
-      if (length > 0) images.push_back({os::from_wide(path.c_str()), address});
+      if (length > 0) images.push_back({os::from_wide({path.data(), std::wcslen(path.data())}), address});
     }
     return Status::kSuccess;
   }
@@ -126,7 +126,7 @@ class RealProcesses final : public capture::ProcessApi {
     std::memcpy(memory, code.data(), code.size());
     DWORD earlier = 0;
     const Status status = status_of(VirtualProtect(memory, code.size(), PAGE_EXECUTE_READ, &earlier) != FALSE);
-    if (status == Status::kSuccess) std::bit_cast<void (*)()>(memory)();
+    if (status == Status::kSuccess) reinterpret_cast<void (*)()>(memory)();
     address = reinterpret_cast<uint64_t>(memory);
     VirtualFree(memory, 0, MEM_RELEASE);
     return status;

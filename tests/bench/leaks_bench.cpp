@@ -45,6 +45,7 @@ void check_cost(Report& report) {
   bool is_right = true;
   const auto judging = [&](uint64_t blocks) {
     std::vector<storage::SnapshotInfo> series;
+    series.reserve(kSnapshots);
     for (uint64_t snapshot = 0; snapshot < kSnapshots; ++snapshot) {
       series.push_back(heaps.list(store.import(large_stream(blocks, snapshot)).id, store.progress())->at(0));
     }

@@ -56,7 +56,7 @@ class FakeChild final : public Child {
   }
   std::optional<std::string> read_line() override {
     if (output.empty()) return std::nullopt;
-    const std::string line = output.front();
+    std::string line = output.front();
     output.pop_front();
     return line;
   }
