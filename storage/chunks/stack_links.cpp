@@ -46,7 +46,9 @@ std::vector<StackLink> decode_stack_links(Bytes blob) {
 }
 
 ByteBuffer encode_frames(std::span<const uint64_t> frames) {
+  constexpr size_t kMostBytesPerFrame = 10;
   ByteWriter out;
+  out.fill(frames.size() * kMostBytesPerFrame).clear();  // one allocation, where growing takes seven
   uint64_t previous = 0;
   for (const uint64_t frame : frames) out.signed_varint(static_cast<int64_t>(frame - std::exchange(previous, frame)));
   return out.take();

@@ -18,6 +18,7 @@ StackRecorder::StackRecorder(sqlite::Database& database)
       insert_part_(database.prepare("INSERT INTO stack_parts(hash, frames) VALUES(?, ?)")),
       insert_key_(database.prepare("INSERT OR IGNORE INTO stack_keys VALUES(?, ?, ?)")),
       insert_links_(database.prepare("INSERT INTO stack_links VALUES(?, ?, ?, ?)")) {
+  recent_parts_.max_load_factor(0.5F);  // each step along a bucket misses the processor's cache
   if (database.integer("SELECT EXISTS(SELECT 1 FROM stack_parts)") != 0) forget_recent_parts();
 }
 
