@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -63,18 +64,15 @@ class StatePruner {
     find_unneeded_threads();  // first: the threads that stay tell which further processes are needed
     find_unneeded_processes();
     find_unneeded_modules();
-    delete_rows("thread_records", "tid", [this](const sqlite::Statement& row) {
-      return unneeded_.contains(state_.threads().at(row.integer<uint32_t>(1), row.integer(2)));
+    delete_rows("thread_records", "tid, ts, change = 1, name", [this](const sqlite::Statement& row) {
+      return state_.threads().at(row.integer<uint32_t>(1), row.integer(2));
     });
-    delete_rows("process_records", "pid",
-                [this](const sqlite::Statement& row) { return unneeded_.contains(process_of(row)); });
-    delete_rows(
-        "image_records", "pid",
-        [this](const sqlite::Statement& row) {
-          return unneeded_.contains(
-              state_.modules().recorded_at(process_of(row), row.integer<uint64_t>(3), row.integer(2)));
-        },
-        ", base");
+    delete_rows("process_records", "pid, ts, change = 1, name || command_line",
+                [this](const sqlite::Statement& row) { return process_of(row); });
+    delete_rows("image_records", "pid, ts, change IN (1, 3), change || ' ' || time_stamp || pdb_key, base",
+                [this](const sqlite::Statement& row) {
+                  return state_.modules().recorded_at(process_of(row), row.integer<uint64_t>(5), row.integer(2));
+                });
     database_.execute("UPDATE derived SET prunings = prunings + 1");
   }
 
@@ -141,13 +139,16 @@ class StatePruner {
     return (is_over(process) || replaced_at < settled_before_) && !occurs(pids_, module.pid, useful);
   }
 
-  // The row has the rowid, the id column, ts, and any `more` columns.
-  template <typename IsUnneeded>
-  void delete_rows(const std::string& table, const std::string& id_column, const IsUnneeded& is_unneeded,
-                   const std::string& more = "") {
+  // Deletes the rows of what is unneeded, and those that say again what an earlier one says of the same thing, as
+  // each further rundown does. `columns` gives the id, ts, whether the row may be such a repeat, and what it says.
+  template <typename About>
+  void delete_rows(const std::string& table, const std::string& columns, const About& about) {
     std::vector<int64_t> doomed;
-    for (auto row = database_.prepare("SELECT rowid, " + id_column + ", ts" + more + " FROM " + table); row.step();) {
-      if (is_unneeded(row)) doomed.push_back(row.integer(0));
+    std::set<std::pair<const void*, std::string>> said;
+    for (auto row = database_.prepare("SELECT rowid, " + columns + " FROM " + table + " ORDER BY ts"); row.step();) {
+      const void* const subject = about(row);
+      const bool is_repeat = subject != nullptr && row.integer<bool>(3) && !said.emplace(subject, row.text(4)).second;
+      if (is_repeat || unneeded_.contains(subject)) doomed.push_back(row.integer(0));
     }
     sqlite::Statement remove = database_.prepare("DELETE FROM " + table + " WHERE rowid = ?");
     for (const int64_t row_id : doomed) remove.run(row_id);

@@ -250,6 +250,24 @@ TEST_CASE("pruning keeps the answers for the events that are held, and the table
   }
 }
 
+TEST_CASE("repeated rundowns of what lives on do not pile up") {
+  TestStore store;
+  Recorder recorder = record(store, {.max_age = 100 * kNanosPerSecond, .min_free_bytes = 0});
+  const Image library{8, "app.dll", 0x1000, 0x1000, 0xABC};
+  for (int64_t second = 0; second < 3000; ++second) {
+    const At at{second * kSecond};
+    add_all(recorder, {process(Life::kRundownStart, at, {.pid = 8, .name = "app.exe"}), image_id(at, library),
+                       image(Life::kRundownStart, at, library), thread(Life::kRundownStart, at, {8, 12})});
+    if (second % 100 == 99) recorder.commit(kStart.plus(second * kNanosPerSecond));
+  }
+  sqlite::Database file(store.folder() + "/traces/" + recorder.trace_id() + ".db", sqlite::Database::Access::kReadOnly);
+  for (const std::string table : {"process_records", "thread_records", "image_records"}) {
+    CHECK(file.integer("SELECT count(*) FROM " + table) < 1000);
+  }
+  CHECK(store.sql("SELECT p.name, m.name, key FROM processes p JOIN modules m USING (process_id)") ==
+        "app.exe|app.dll|00000ABC1000");
+}
+
 TEST_CASE("following by id gives each event once, late ones too, and counts what expired unseen") {
   TestStore store;
   Recorder recorder = record(store, {.max_age = 100 * kNanosPerSecond, .min_free_bytes = 0});
