@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kMaxRecentBytes = size_t{16} << 20;
 constexpr size_t kBytesPerRecentPart = 96;  // a map node and its allocations
+constexpr size_t kBytesPerStoredKey = 24;
 constexpr size_t kBytesPerStoredPart = 28;  // its row and its index entry
 
 }  // namespace
@@ -29,6 +30,7 @@ void StackRecorder::record(const Event& event, EventId id, const Clock& clock) {
   const Nanos ts = clock.to_nanos(event.raw_time);
   if (record->kind == Kind::kKeyDefinition) {
     insert_key_.run(record->key, ts, part_for(*record));
+    part_bytes_ += kBytesPerStoredKey;
     return;
   }
   const bool is_key = record->kind == Kind::kKeyUse;

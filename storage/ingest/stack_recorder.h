@@ -19,7 +19,7 @@ class StackRecorder {
   // Writes the links recorded since the last call, and gives their size.
   uint64_t seal(EventId chunk);
 
-  // The size of all the parts that it has stored.
+  // The size of all the parts and key definitions that it has stored.
   uint64_t part_bytes() const { return part_bytes_; }
   // For when parts were deleted from the file.
   void forget_recent_parts();
