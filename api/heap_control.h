@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "decoder/base/progress.h"
-#include "storage/queries/heap_snapshots.h"
+#include "storage/queries/heap/snapshots.h"
 
 namespace etwlens::api {
 

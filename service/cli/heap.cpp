@@ -8,7 +8,7 @@
 
 #include "api/capture_control.h"
 #include "api/export/heap_formats.h"
-#include "api/routes/heap_leaks.h"
+#include "api/routes/heap/leaks.h"
 #include "decoder/base/text.h"
 #include "service/cli/heap_summary.h"
 #include "service/cli/temporary_folder.h"

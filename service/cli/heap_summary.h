@@ -4,7 +4,7 @@
 #include <string>
 
 #include "decoder/heap/groups.h"
-#include "storage/queries/heap_leaks.h"
+#include "storage/queries/heap/leaks.h"
 
 // Verdicts as text for a person.
 namespace etwlens::cli {

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/printable.h"
-#include "api/routes/ipt_summary.h"
+#include "api/routes/ipt/summary.h"
 #include "decoder/base/text.h"
 #include "decoder/ipt/gap_report.h"
 #include "decoder/ipt/listing.h"

@@ -9,7 +9,7 @@
 #include "storage/import/content.h"
 #include "storage/import/import.h"
 #include "storage/os/file.h"
-#include "storage/queries/ipt_events.h"
+#include "storage/queries/ipt/events.h"
 
 namespace etwlens::cli {
 namespace {

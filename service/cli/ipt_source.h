@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/queries/ipt_input.h"
+#include "storage/queries/ipt/input.h"
 
 // The files that `ipt decode` is given.
 namespace etwlens::cli {

@@ -8,7 +8,7 @@
 #include "storage/import/umdh_series.h"
 #include "storage/import/unpack.h"
 #include "storage/ingest/trace_writer.h"
-#include "storage/queries/heap_umdh.h"
+#include "storage/queries/heap/umdh.h"
 
 namespace etwlens::storage {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/error.h"
-#include "storage/queries/heap_umdh.h"
+#include "storage/queries/heap/umdh.h"
 
 namespace etwlens::storage {
 namespace {

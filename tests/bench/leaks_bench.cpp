@@ -3,7 +3,7 @@
 
 #include "decoder/writers/heap_writer.h"
 #include "storage/os/process.h"
-#include "storage/queries/heap_leaks.h"
+#include "storage/queries/heap/leaks.h"
 #include "tests/bench/report.h"
 #include "tests/support/simulated_heap.h"
 #include "tests/support/storage/test_store.h"

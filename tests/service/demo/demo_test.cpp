@@ -4,7 +4,7 @@
 
 #include "decoder/writers/etl_writer.h"
 #include "storage/import/import.h"
-#include "storage/queries/heap_catalog.h"
+#include "storage/queries/heap/catalog.h"
 #include "tests/support/temp_folder.h"
 
 namespace etwlens::demo {

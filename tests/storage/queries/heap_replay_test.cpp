@@ -1,5 +1,3 @@
-#include "storage/queries/heap_replay.h"
-
 #include <algorithm>
 #include <array>
 #include <random>
@@ -11,7 +9,8 @@
 #include "decoder/heap/address_ranges.h"
 #include "decoder/writers/kernel_events.h"
 #include "storage/ingest/trace_writer.h"
-#include "storage/queries/heap_catalog.h"
+#include "storage/queries/heap/catalog.h"
+#include "storage/queries/heap/replay.h"
 #include "tests/support/errors.h"
 #include "tests/support/storage/test_store.h"
 

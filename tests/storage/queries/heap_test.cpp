@@ -4,7 +4,7 @@
 #include "decoder/writers/heap_writer.h"
 #include "decoder/writers/kernel_events.h"
 #include "storage/import/import.h"
-#include "storage/queries/heap_catalog.h"
+#include "storage/queries/heap/catalog.h"
 #include "tests/support/errors.h"
 #include "tests/support/temp_folder.h"
 

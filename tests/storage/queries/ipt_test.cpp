@@ -2,8 +2,8 @@
 
 #include "decoder/writers/kernel_events.h"
 #include "decoder/writers/pe_writer.h"
-#include "storage/queries/ipt_events.h"
-#include "storage/queries/ipt_input.h"
+#include "storage/queries/ipt/events.h"
+#include "storage/queries/ipt/input.h"
 #include "tests/support/errors.h"
 #include "tests/support/storage/test_store.h"
 

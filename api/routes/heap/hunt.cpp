@@ -1,5 +1,3 @@
-#include "api/heap_hunt.h"
-
 #include <mutex>
 #include <set>
 
@@ -7,8 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "api/capture_control.h"
-#include "api/routes/heap_leaks.h"
-#include "api/routes/heap_report.h"
+#include "api/heap_hunt.h"
+#include "api/routes/heap/leaks.h"
+#include "api/routes/heap/report.h"
 #include "api/routes/probes.h"
 #include "api/routes/values.h"
 

@@ -1,4 +1,4 @@
-#include "storage/queries/heap_replay.h"
+#include "storage/queries/heap/replay.h"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 
 #include "decoder/base/byte_source.h"
 #include "decoder/heap/umdh.h"
-#include "storage/queries/heap_snapshots.h"
+#include "storage/queries/heap/snapshots.h"
 
 // A trace of UMDH files holds their bytes unchanged, as events, and its snapshots are parsed from those.
 namespace etwlens::storage {

@@ -1,12 +1,11 @@
-#include "api/heap_control.h"
-
 #include <array>
 
 #include <nlohmann/json.hpp>
 
 #include "api/capture_control.h"
-#include "api/routes/heap_replay.h"
-#include "api/routes/heap_values.h"
+#include "api/heap_control.h"
+#include "api/routes/heap/replay.h"
+#include "api/routes/heap/values.h"
 #include "api/routes/probes.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"

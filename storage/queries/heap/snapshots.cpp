@@ -1,4 +1,4 @@
-#include "storage/queries/heap_snapshots.h"
+#include "storage/queries/heap/snapshots.h"
 
 #include <algorithm>
 #include <iterator>
@@ -10,7 +10,7 @@
 #include "decoder/events/providers.h"
 #include "decoder/heap/stream_layout.h"
 #include "decoder/heap/stream_parser.h"
-#include "storage/queries/heap_umdh.h"
+#include "storage/queries/heap/umdh.h"
 #include "storage/trace/event_scan.h"
 #include "storage/trace/events_by_id.h"
 

@@ -1,4 +1,4 @@
-#include "api/routes/heap_leaks.h"
+#include "api/routes/heap/leaks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "api/routes/heap_report.h"
-#include "api/routes/heap_values.h"
+#include "api/routes/heap/report.h"
+#include "api/routes/heap/values.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"

@@ -1,10 +1,10 @@
-#include "storage/queries/heap_catalog.h"
+#include "storage/queries/heap/catalog.h"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "storage/queries/heap_replay.h"
+#include "storage/queries/heap/replay.h"
 #include "storage/store.h"
 
 namespace etwlens::storage {

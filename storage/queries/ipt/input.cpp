@@ -1,4 +1,4 @@
-#include "storage/queries/ipt_input.h"
+#include "storage/queries/ipt/input.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 
 #include "decoder/base/text.h"
 #include "storage/artifacts/artifact_store.h"
-#include "storage/queries/ipt_events.h"
+#include "storage/queries/ipt/events.h"
 
 namespace etwlens::storage {
 namespace {

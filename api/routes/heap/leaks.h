@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "api/routing/route.h"
-#include "storage/queries/heap_leaks.h"
+#include "storage/queries/heap/leaks.h"
 
 namespace etwlens::api {
 

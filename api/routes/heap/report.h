@@ -5,7 +5,7 @@
 
 #include "api/routing/route.h"
 #include "decoder/heap/report.h"
-#include "storage/queries/heap_catalog.h"
+#include "storage/queries/heap/catalog.h"
 
 // What the routes for diffs and for leaks share: suppressions, groups, pages and exports.
 namespace etwlens::api {

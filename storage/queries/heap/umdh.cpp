@@ -1,4 +1,4 @@
-#include "storage/queries/heap_umdh.h"
+#include "storage/queries/heap/umdh.h"
 
 #include <map>
 

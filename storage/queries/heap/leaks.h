@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "decoder/heap/report.h"
-#include "storage/queries/heap_catalog.h"
+#include "storage/queries/heap/catalog.h"
 
 namespace etwlens::storage {
 

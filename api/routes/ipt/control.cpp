@@ -1,8 +1,7 @@
-#include "api/ipt_control.h"
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/ipt_control.h"
 #include "api/routes/probes.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "storage/lru_cache.h"
-#include "storage/queries/heap_diff.h"
+#include "storage/queries/heap/diff.h"
 
 namespace etwlens::storage {
 

@@ -1,9 +1,9 @@
-#include "api/routes/heap_report.h"
+#include "api/routes/heap/report.h"
 
 #include <nlohmann/json.hpp>
 
 #include "api/export/heap_formats.h"
-#include "api/routes/heap_values.h"
+#include "api/routes/heap/values.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/heap/blame.h"

@@ -2,7 +2,7 @@
 
 #include "api/routing/request.h"
 #include "api/routing/schema.h"
-#include "storage/queries/heap_snapshots.h"
+#include "storage/queries/heap/snapshots.h"
 
 namespace etwlens::storage {
 class Store;

@@ -1,11 +1,11 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/filters.h"
-#include "api/routes/ipt_decode.h"
+#include "api/routes/ipt/decode.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
-#include "storage/queries/ipt_events.h"
+#include "storage/queries/ipt/events.h"
 #include "storage/store.h"
 
 namespace etwlens::api {

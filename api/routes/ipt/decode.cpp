@@ -1,11 +1,11 @@
-#include "api/routes/ipt_decode.h"
+#include "api/routes/ipt/decode.h"
 
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 
 #include "api/routes/filters.h"
-#include "api/routes/ipt_summary.h"
+#include "api/routes/ipt/summary.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"

@@ -1,4 +1,4 @@
-#include "storage/queries/heap_diff.h"
+#include "storage/queries/heap/diff.h"
 
 #include <utility>
 

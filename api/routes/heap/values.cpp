@@ -1,4 +1,4 @@
-#include "api/routes/heap_values.h"
+#include "api/routes/heap/values.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,4 +1,4 @@
-#include "storage/queries/ipt_events.h"
+#include "storage/queries/ipt/events.h"
 
 #include "decoder/events/kernel_names.h"
 #include "decoder/events/providers.h"

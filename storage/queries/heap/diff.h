@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "decoder/heap/diff.h"
-#include "storage/queries/heap_snapshots.h"
+#include "storage/queries/heap/snapshots.h"
 
 namespace etwlens::storage {
 

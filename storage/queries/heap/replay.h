@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "storage/queries/heap_snapshots.h"
+#include "storage/queries/heap/snapshots.h"
 
 // Snapshots that are worked out from allocation events. None is stored: its id says what to replay.
 namespace etwlens::storage {

@@ -1,4 +1,4 @@
-#include "storage/queries/heap_leaks.h"
+#include "storage/queries/heap/leaks.h"
 
 #include <algorithm>
 #include <map>

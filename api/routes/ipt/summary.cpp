@@ -1,4 +1,4 @@
-#include "api/routes/ipt_summary.h"
+#include "api/routes/ipt/summary.h"
 
 #include <nlohmann/json.hpp>
 

@@ -4,7 +4,7 @@
 
 #include "api/json.h"
 #include "api/routing/schema.h"
-#include "storage/queries/heap_snapshots.h"
+#include "storage/queries/heap/snapshots.h"
 
 // Values that the heap routes share.
 namespace etwlens::api {

@@ -1,11 +1,11 @@
-#include "api/routes/heap_replay.h"
+#include "api/routes/heap/replay.h"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "api/routes/filters.h"
-#include "storage/queries/heap_replay.h"
+#include "storage/queries/heap/replay.h"
 #include "storage/store.h"
 
 namespace etwlens::api {

@@ -3,14 +3,14 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/filters.h"
-#include "api/routes/heap_leaks.h"
-#include "api/routes/heap_report.h"
-#include "api/routes/heap_values.h"
+#include "api/routes/heap/leaks.h"
+#include "api/routes/heap/report.h"
+#include "api/routes/heap/values.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"
-#include "storage/queries/heap_catalog.h"
+#include "storage/queries/heap/catalog.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
