@@ -8,6 +8,7 @@
 #include "decoder/base/text.h"
 #include "storage/tables/event_tables.h"
 #include "storage/tables/list_tables.h"
+#include "storage/tables/typed_table.h"
 
 namespace etwlens::storage {
 namespace {
@@ -33,6 +34,7 @@ Sandbox::Sandbox(TraceReader& reader, const SqlLimits& limits)
     database_.execute(fmt::format("CREATE TABLE {}({})", table.name, table.columns));
   tables_.push_back(make_events_table(reader));
   tables_.push_back(make_stack_frames_table(reader));
+  for (const TypedTable* table : typed_tables()) tables_.push_back(make_typed_table(*table, reader));
   for (const auto& table : tables_) attach(database_, *table);
   database_.prepare("SELECT 1 FROM json_each('0'), json_tree('0')");  // declared now, for the same reason as ours
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "api/routing/request.h"
+#include "api/routing/schema.h"
+#include "decoder/base/buckets.h"
+#include "storage/queries/overview/question.h"
+
+// What the routes that answer a Question have in common.
+namespace etwlens::api {
+
+// `coverage`, and `not_recorded`, which tells "nothing happened" from "nobody was looking".
+Fields answer_fields();
+void add_answer_fields(Json& reply, const storage::TraceReader& reader, TimeRange range,
+                       const storage::Question& question);
+Json not_recorded_json(const storage::Question& question);
+Schema not_recorded_schema();
+
+// A time series takes `buckets`, and replies with `from`, `bucket_ns` and arrays of that length.
+Fields bucket_parameters();
+Buckets requested_buckets(const Request& request, TimeRange range);
+Fields bucket_fields();
+Json buckets_json(const Buckets& buckets);
+
+}  // namespace etwlens::api
