@@ -7,6 +7,7 @@
 #include "storage/ingest/upgrade.h"
 #include "storage/names.h"
 #include "storage/os/process.h"
+#include "storage/symbols/library.h"
 
 namespace etwlens::storage {
 namespace {
@@ -37,7 +38,9 @@ void check_trace_name(const std::string& name) {
 
 }  // namespace
 
-Store::Store(const std::string& folder)
+Store::Store(const std::string& folder) : Store(folder, {}) {}
+
+Store::Store(const std::string& folder, SymbolSettings symbols)
     : folder_(prepared_folder(folder)),
       lock_(folder_),
       catalog_(os::join(folder_, "catalog.db")),
@@ -47,8 +50,12 @@ Store::Store(const std::string& folder)
   os::remove(scratch_folder_);
   os::create_folder(scratch_folder_);
   os::create_folder(traces_folder_);
+  if (symbols.cache_folder.empty()) symbols.cache_folder = os::join(folder_, "symbols");
+  symbols_ = std::make_unique<SymbolLibrary>(std::move(symbols), &artifacts_);
   recover_traces();
 }
+
+Store::~Store() = default;
 
 void Store::recover_traces() {
   std::set<std::string> listed;
@@ -135,7 +142,7 @@ TraceReader Store::read(const std::string& id_or_name, Progress& progress) {
     const std::vector<std::string> why = trace->info().warnings;
     throw Error(ErrorCode::kConflict, why.at(0), why.at(1));
   }
-  return {trace, progress,
+  return {trace, progress, *symbols_,
           [&](sqlite::Database& file) { return indexes_.begin_read(file, trace->id(), artifacts_.manifests()); }};
 }
 

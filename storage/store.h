@@ -20,7 +20,9 @@ struct RecordingOutcome;
 
 namespace etwlens::storage {
 
+class SymbolLibrary;
 class TraceWriter;
+struct SymbolSettings;
 struct TraceLabel;
 
 // Everything that is kept in a data folder. Any thread may call. Wherever a trace is named, its id, its name if that
@@ -29,6 +31,8 @@ class Store {
  public:
   // Creates the folder if need be, locks it, and clears away what a crash left unfinished.
   explicit Store(const std::string& folder);
+  Store(const std::string& folder, SymbolSettings symbols);
+  ~Store();
 
   const std::string& folder() const { return folder_; }
   // For uploads and other files of the moment. It is on the store's disk, and emptied at each start.
@@ -51,6 +55,7 @@ class Store {
   std::vector<std::shared_ptr<Trace>> traces_of_session(const std::string& session) const;
 
   ArtifactStore& artifacts() { return artifacts_; }
+  SymbolLibrary& symbols() { return *symbols_; }
 
  private:
   std::string trace_path(const std::string& id) const;
@@ -65,6 +70,7 @@ class Store {
   std::string scratch_folder_;
   std::string traces_folder_;
   ArtifactStore artifacts_;
+  std::unique_ptr<SymbolLibrary> symbols_;
   IndexCache indexes_;
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<Trace>> traces_;

@@ -11,6 +11,7 @@ enum class ArtifactKind : uint8_t {
   kCode = 1,   // flat machine code
   kManifest = 2,
   kWprProfile = 3,
+  kPdb = 4,
 };
 
 // An uploaded file that helps to record or to read traces.
@@ -18,7 +19,7 @@ struct Artifact {
   std::string id;
   ArtifactKind kind{};
   std::string name;
-  std::string key;  // an image's key in a symbol store
+  std::string key;  // an image's or a PDB's key in a symbol store
   uint64_t bytes = 0;
   uint32_t checksum = 0;  // CRC-32
 };

@@ -1,6 +1,7 @@
 #include "storage/trace/stored_event.h"
 
 #include "decoder/events/providers.h"
+#include "storage/symbols/symbolizer.h"
 #include "storage/trace/trace_reader.h"
 
 namespace etwlens::storage {
@@ -54,11 +55,14 @@ std::optional<Stack> StoredEvent::stack() const {
   const uint32_t thread_pid = thread != nullptr ? thread->pid : pid();
   const Process* const running = index.processes.at(writer.tid == joined->tid ? writer.pid : thread_pid, ts());
 
-  Stack stack{.id = joined->id(), .complete = joined->complete};
-  for (const uint64_t address : reader_->stacks().addresses(*joined)) {
-    stack.frames.emplace_back(address, index.modules.at(running, address, ts()));
-  }
-  return stack;
+  return Stack{.id = joined->id(),
+               .complete = joined->complete,
+               .frames = reader_->symbols().stack(running, reader_->stacks().addresses(*joined), ts())};
+}
+
+std::vector<uint64_t> StoredEvent::stack_addresses() const {
+  const std::optional<JoinedStack> joined = join_stack();
+  return joined ? reader_->stacks().addresses(*joined) : std::vector<uint64_t>();
 }
 
 std::optional<JoinedStack> StoredEvent::join_stack() const {

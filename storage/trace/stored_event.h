@@ -34,7 +34,10 @@ class StoredEvent {
   events::DecodedEvent decode() const;
 
   std::optional<StackId> stack_id() const;
+  // With names, which may start downloads and wait a moment for them.
   std::optional<Stack> stack() const;
+  // Only the addresses, innermost first. Empty if it has no stack.
+  std::vector<uint64_t> stack_addresses() const;
 
   // To another event of the same chunk.
   void move_to(size_t row) { row_ = row; }

@@ -5,15 +5,19 @@
 
 #include <fmt/core.h>
 
+#include "storage/symbols/symbolizer.h"
+
 namespace etwlens::storage {
 
-TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, const IndexSource& index_source)
+TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, SymbolLibrary& library,
+                         const IndexSource& index_source)
     : visit_(std::move(trace), progress),
       info_(visit_.trace().info()),
       database_(visit_.trace().path(), sqlite::Database::Access::kReadOnly),
       index_(index_source(database_)),
       chunks_(database_),
-      stacks_(database_, *index_) {
+      stacks_(database_, *index_),
+      symbols_(std::make_unique<Symbolizer>(library, progress, &index_->modules)) {
   if (info_.revision == index_->info.revision) return;
   // A commit came in between. The file does not hold these three.
   const TraceInfo published = std::exchange(info_, index_->info);
@@ -21,6 +25,8 @@ TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, const
   info_.state = published.state;
   info_.bytes = published.bytes;
 }
+
+TraceReader::~TraceReader() = default;
 
 std::optional<StoredEvent> TraceReader::find_event(EventId id) {
   const auto after =

@@ -12,13 +12,18 @@
 
 namespace etwlens::storage {
 
+class SymbolLibrary;
+class Symbolizer;
+
 // One request's way into a trace, for one thread. It sees one revision throughout, so do not keep it for long: a
 // recording that it holds up cancels its Progress, as deleting the trace does.
 class TraceReader {
  public:
   using IndexSource = std::function<std::shared_ptr<const TraceIndex>(sqlite::Database&)>;
 
-  TraceReader(std::shared_ptr<Trace> trace, Progress& progress, const IndexSource& index_source);
+  TraceReader(std::shared_ptr<Trace> trace, Progress& progress, SymbolLibrary& library,
+              const IndexSource& index_source);
+  ~TraceReader();
 
   const TraceInfo& info() const { return info_; }
   const TraceIndex& index() const { return *index_; }
@@ -32,6 +37,8 @@ class TraceReader {
 
   ChunkReader& chunks() { return chunks_; }
   StackJoiner& stacks() { return stacks_; }
+  // Names, lines and images for the trace's modules.
+  Symbolizer& symbols() { return *symbols_; }
 
  private:
   Trace::Visit visit_;  // first, so that the file is closed before a delete may remove it
@@ -40,6 +47,7 @@ class TraceReader {
   std::shared_ptr<const TraceIndex> index_;
   ChunkReader chunks_;
   StackJoiner stacks_;
+  std::unique_ptr<Symbolizer> symbols_;
 };
 
 }  // namespace etwlens::storage

@@ -56,10 +56,10 @@ class EventStacks {
   // The kernel's frames only show how the event was logged, and no other source has them.
   std::vector<uint64_t> user_frames(const StoredEvent& event) const {
     std::vector<uint64_t> frames;
-    for (const Frame& frame : event.stack().value_or(Stack()).frames) {
-      const bool is_in_kernel = frame.address >= kLowestKernelAddress ||
-                                reader_.index().modules.at(nullptr, frame.address, event.ts()) != nullptr;
-      if (!is_in_kernel) frames.push_back(frame.address);
+    for (const uint64_t address : event.stack_addresses()) {
+      const bool is_in_kernel =
+          address >= kLowestKernelAddress || reader_.index().modules.at(nullptr, address, event.ts()) != nullptr;
+      if (!is_in_kernel) frames.push_back(address);
     }
     return frames;
   }
