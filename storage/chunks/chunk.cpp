@@ -47,6 +47,7 @@ void ChunkSummary::decode_lists(Bytes blob) {
   for (Sighting& sighting : subjects) {
     sighting.subject = read_subject(cursor);
     sighting.first_ts = ts = wrapping_sum(ts, cursor.varint());
+    sighting.count = static_cast<uint32_t>(read_list_size(cursor));
   }
 }
 

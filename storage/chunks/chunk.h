@@ -25,6 +25,7 @@ struct TypeCount {
 struct Sighting {
   Subject subject;
   Nanos first_ts = 0;
+  uint32_t count = 0;  // of the chunk's events
 };
 
 // What is in a chunk. Every chunk's summary is in memory while its trace is open.

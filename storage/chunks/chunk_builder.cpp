@@ -45,7 +45,11 @@ struct IndexedColumns {
 
 ByteBuffer encode_summary(const Rows& rows, const IndexedColumns& columns) {
   std::vector<uint32_t> counts(columns.types.values().size());
-  for (const auto& indices : columns.indices) ++counts[indices.type];
+  std::vector<uint32_t> subject_counts(columns.subjects.values().size());
+  for (const auto& indices : columns.indices) {
+    ++counts[indices.type];
+    ++subject_counts[indices.subject];
+  }
   ByteWriter out;
   out.u8(kChunkFormat).varint(counts.size());
   for (size_t type = 0; type < counts.size(); ++type) out.varint(columns.types.values()[type]).varint(counts[type]);
@@ -55,9 +59,9 @@ ByteBuffer encode_summary(const Rows& rows, const IndexedColumns& columns) {
   Nanos previous = rows.front().ts;
   for (size_t index = 0; index < rows.size(); ++index) {
     if (columns.indices[index].subject != written) continue;
-    ++written;
     write_subject(out, rows[index].subject);
     out.varint(wrapping_difference(rows[index].ts, std::exchange(previous, rows[index].ts)));
+    out.varint(subject_counts[written++]);
   }
   return out.take();
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "storage/chunks/stack_links.h"
@@ -33,9 +36,17 @@ class StackJoiner {
 
   std::optional<JoinedStack> join(const Owner& owner);
   std::vector<uint64_t> addresses(const JoinedStack& stack);
+  // For many stacks at once: gives each part as decode_frames() takes it. `parts` rise, without repeats.
+  void read_parts(std::span<const uint64_t> parts, const std::function<void(Bytes encoded)>& take);
 
  private:
-  std::vector<StackLink> links_at(Nanos ts);
+  // What a key means to the uses written in this range.
+  struct KeyMeaning {
+    TimeRange uses;
+    std::optional<uint64_t> part;
+  };
+
+  void find_links_at(Nanos ts);
   std::shared_ptr<const std::vector<StackLink>> load_links(EventId chunk);
   std::optional<uint64_t> part_of(const StackLink& link);
 
@@ -44,6 +55,8 @@ class StackJoiner {
   sqlite::Statement select_key_;
   sqlite::Statement select_frames_;
   LruCache<EventId, const std::vector<StackLink>> links_{64};  // up to 160 KB each
+  std::unordered_map<uint64_t, KeyMeaning> keys_;
+  std::vector<StackLink> found_;  // a member only to keep its memory
 };
 
 }  // namespace etwlens::storage
