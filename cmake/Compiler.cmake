@@ -42,8 +42,8 @@ function(etwlens_warn target)
   endif()
 endfunction()
 
-# The headers that most files use, and any further ones given. The linter compiles without them, so it finds a file
-# that leans on them.
+# The headers that most files use, and any further ones given. The preset `dev` compiles without them, so it finds a
+# file that leans on them.
 function(etwlens_precompile target)
   target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <functional> <map> <memory> <mutex>
                             <optional> <span> <stdexcept> <string> <unordered_map> <variant> <vector> <fmt/core.h> ${ARGN})

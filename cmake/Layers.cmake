@@ -1,5 +1,7 @@
-# Sets `result` to the sources below `folder` that belong to this platform.
-function(etwlens_sources folder result)
+option(ETWLENS_UNITS "Compile the files of each folder as one unit, in a third of the time" ON)
+
+# Sets `result` to the files below `folder` that belong to this platform.
+function(etwlens_files folder result)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
   if(WIN32)
     list(FILTER sources EXCLUDE REGEX "_posix(_test)?\\.cpp$")
@@ -7,6 +9,33 @@ function(etwlens_sources folder result)
     list(FILTER sources EXCLUDE REGEX "_windows(_test)?\\.cpp$|service/windows/")
   endif()
   list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/")
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to what is compiled for `folder`: its files, or units that include them. CMake's own unity files name
+# theirs by absolute paths, which would keep clones from sharing ccache's results.
+function(etwlens_sources folder result)
+  etwlens_files(${folder} files)
+  # Programs, files with flags of their own, the schema tables, which reuse names, and what includes system headers.
+  set(alone "^service/main|^tests/(bench/[^/]*_bench|support/[^/]*)\\.cpp$|^decoder/events/builtin/")
+  string(APPEND alone "|_(posix|windows)(_test)?\\.cpp$|^service/windows/")
+  set(sources "")
+  set(units "")
+  foreach(file IN LISTS files)
+    cmake_path(RELATIVE_PATH file BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE name)
+    cmake_path(GET name PARENT_PATH unit)
+    if(NOT ETWLENS_UNITS OR name MATCHES "${alone}")
+      list(APPEND sources "${file}")
+    else()
+      list(APPEND units "${unit}")
+      string(APPEND "includes_of_${unit}" "#include \"${name}\"\n")
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  foreach(unit IN LISTS units)
+    file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/units/${unit}/unit.cpp" CONTENT "${includes_of_${unit}}")
+    list(APPEND sources "${PROJECT_BINARY_DIR}/units/${unit}/unit.cpp")
+  endforeach()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: scripts/tidy.py BUILD_FOLDER...
 
-Runs clang-tidy on each source file, as the first of the build folders that has it compiles it. A file that passed is
+Runs clang-tidy on each unit or lone file, as the first of the build folders that has it compiles it. A file that passed is
 not checked again, in any clone, until it, a header of ours that it includes, its flags or the checks change.
 """
 import functools
@@ -30,14 +30,20 @@ def clang_flags(command: str) -> list[str]:
     return flags + ["--target=x86_64-w64-mingw32", "-D__CPUID_H"] if "mingw" in compiler else flags
 
 
+def project_name(source: Path) -> str:
+    """The same for a unit in whichever build folder."""
+    return re.sub(r"^build/[^/]+/", "", source.relative_to(ROOT).as_posix())
+
+
 def sources(build_folders: list[str]) -> dict[Path, list[str]]:
-    found: dict[Path, list[str]] = {}
+    found: dict[str, tuple[Path, list[str]]] = {}
     for folder in build_folders:
         for entry in json.loads(Path(folder, "compile_commands.json").read_text()):
             file = Path(entry["file"]).resolve()
-            if not file.is_relative_to(Path(folder).resolve()):
-                found.setdefault(file, clang_flags(entry["command"]))
-    return found
+            root = Path(folder).resolve()
+            if file.is_relative_to(root / "units") or not file.is_relative_to(root):
+                found.setdefault(project_name(file), (file, clang_flags(entry["command"])))
+    return dict(found.values())
 
 
 def with_own_headers(source: Path) -> list[Path]:
@@ -54,7 +60,7 @@ def tool_version() -> bytes:
 
 
 def fingerprint(source: Path, flags: list[str]) -> str:
-    digest = hashlib.sha256(tool_version() + shlex.join([str(source), *flags]).replace(str(ROOT), "").encode())
+    digest = hashlib.sha256(tool_version() + shlex.join([project_name(source), *flags]).replace(str(ROOT), "").encode())
     for file in [ROOT / ".clang-tidy", *with_own_headers(source)]:
         digest.update(file.read_bytes())
     return digest.hexdigest()

@@ -13,9 +13,8 @@
 namespace etwlens::events {
 namespace {
 
-using enum ExtendedType;
-
-constexpr std::array kShownElsewhere = {kStack32, kStack64, kTraceLoggingSchema, kProviderTraits};
+constexpr std::array kShownElsewhere = {ExtendedType::kStack32, ExtendedType::kStack64,
+                                        ExtendedType::kTraceLoggingSchema, ExtendedType::kProviderTraits};
 
 struct ItemLayout {
   ExtendedType type;
@@ -23,22 +22,22 @@ struct ItemLayout {
 };
 
 constexpr auto kItemLayouts = std::to_array<ItemLayout>({
-    {kRelatedActivity, "related_activity:guid"},
-    {kSid, "user_sid:sid"},
-    {kTerminalSession, "terminal_session"},
-    {kInstance, "instance parent_instance parent_guid:guid"},
-    {kPebsIndex, "pebs_index:u64"},
-    {kPmcCounters, "pmc_counters[*]:u64"},
-    {kPsmKey, "psm_key:bytes"},
-    {kEventKey, "event_key:u64"},
-    {kProcessStartKey, "process_start_key:u64"},
-    {kControlGuid, "control_guid:guid"},
-    {kCounterDelta, "counter_delta:i64"},
-    {kContainerId, "container_id:str"},
-    {kStackKey32, "_:u64 stack_key _"},
-    {kStackKey64, "_:u64 stack_key:u64"},
-    {kWppSequence, "wpp_sequence"},
-    {kWppComponent, "wpp_component"},
+    {ExtendedType::kRelatedActivity, "related_activity:guid"},
+    {ExtendedType::kSid, "user_sid:sid"},
+    {ExtendedType::kTerminalSession, "terminal_session"},
+    {ExtendedType::kInstance, "instance parent_instance parent_guid:guid"},
+    {ExtendedType::kPebsIndex, "pebs_index:u64"},
+    {ExtendedType::kPmcCounters, "pmc_counters[*]:u64"},
+    {ExtendedType::kPsmKey, "psm_key:bytes"},
+    {ExtendedType::kEventKey, "event_key:u64"},
+    {ExtendedType::kProcessStartKey, "process_start_key:u64"},
+    {ExtendedType::kControlGuid, "control_guid:guid"},
+    {ExtendedType::kCounterDelta, "counter_delta:i64"},
+    {ExtendedType::kContainerId, "container_id:str"},
+    {ExtendedType::kStackKey32, "_:u64 stack_key _"},
+    {ExtendedType::kStackKey64, "_:u64 stack_key:u64"},
+    {ExtendedType::kWppSequence, "wpp_sequence"},
+    {ExtendedType::kWppComponent, "wpp_component"},
 });
 
 // An item of an unknown type or size is given whole, as hex.

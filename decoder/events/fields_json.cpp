@@ -64,7 +64,7 @@ struct TreeBuilder {
 };
 
 // SQL reads the fields of millions of events, and a tree for each would cost several times the decoding.
-struct TextWriter {
+struct JsonTextWriter {
   std::string& out;
   AddressStyle style;
 
@@ -117,7 +117,7 @@ std::string fields_to_json_text(const Fields& fields, AddressStyle style) {
   constexpr size_t kTypicalFieldSize = 32;
   std::string text;
   text.reserve(fields.size() * kTypicalFieldSize);
-  TextWriter{text, style}(fields);
+  JsonTextWriter{text, style}(fields);
   return text;
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 enum class About : uint8_t { kProcess, kThread, kImage };
 
-struct Meaning {
+struct RecordMeaning {
   Guid provider;
   uint16_t number;  // the opcode, or a manifest event's id
   About about;
@@ -23,7 +23,7 @@ struct Meaning {
 
 constexpr Guid kKernelProcess = "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid;
 
-constexpr auto kMeanings = std::to_array<Meaning>({
+constexpr auto kMeanings = std::to_array<RecordMeaning>({
     {providers::kImage, 10, About::kImage, StateChange::kStart},
     {providers::kImage, 2, About::kImage, StateChange::kEnd},
     {providers::kImage, 3, About::kImage, StateChange::kRundown},
@@ -49,12 +49,12 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {kKernelProcess, 6, About::kImage, StateChange::kEnd},
 });
 
-const Meaning* meaning_of(const EventType& type) {
+const RecordMeaning* meaning_of(const EventType& type) {
   if (type.kind == EventKind::kWpp) return nullptr;
   const uint16_t number = type.kind == EventKind::kManifest ? type.id : type.opcode;
   const auto* const found =
       std::find_if(kMeanings.data(), kMeanings.data() + kMeanings.size(),
-                   [&](const Meaning& row) { return row.number == number && row.provider == type.provider; });
+                   [&](const RecordMeaning& row) { return row.number == number && row.provider == type.provider; });
   return found != kMeanings.data() + kMeanings.size() ? found : nullptr;
 }
 
@@ -129,7 +129,7 @@ bool is_state_record(const EventType& type) {
 
 std::optional<StateRecord> read_state_record(const Event& event) {
   static const SchemaCatalog built_in;
-  const Meaning* const meaning = meaning_of(event.type);
+  const RecordMeaning* const meaning = meaning_of(event.type);
   if (meaning == nullptr) return std::nullopt;
   const NamedValues values(built_in.decode(event).fields);
   const std::optional<uint32_t> pid = values.number<uint32_t>({"ProcessID"});

@@ -9,7 +9,7 @@
 namespace etwlens::pe {
 namespace {
 
-constexpr std::string_view kSubject = "The PE image";
+constexpr std::string_view kStampSubject = "The PE image";
 constexpr size_t kChecksumOffset = 64;  // within the optional header
 constexpr size_t kDirectorySize = 8;
 constexpr size_t kMaxDebugEntries = 64;
@@ -17,17 +17,17 @@ constexpr uint32_t kMaxCodeViewBytes = 4096;
 
 template <typename T>
 T read_value(const ByteSource& file, uint64_t offset) {
-  return ByteCursor(file.read(offset, sizeof(T)), kSubject).read<T>();
+  return ByteCursor(file.read(offset, sizeof(T)), kStampSubject).read<T>();
 }
 
 ByteBuffer read_debug_directory(const ByteSource& file, Bytes optional_header, Bytes section_table) {
-  ByteCursor header(optional_header, kSubject);
+  ByteCursor header(optional_header, kStampSubject);
   header.seek(header.u16() == kOptionalMagic64 ? kDirectoryCountOffset64 : kDirectoryCountOffset32);
   if (header.u32() <= kDebugDirectory) return {};
   header.skip(kDebugDirectory * kDirectorySize);
   const uint32_t rva = header.u32();
   const uint64_t size = std::min<uint64_t>(header.u32(), kMaxDebugEntries * sizeof(DebugEntry));
-  for (ByteCursor sections(section_table, kSubject); !sections.at_end();) {
+  for (ByteCursor sections(section_table, kStampSubject); !sections.at_end();) {
     const auto section = sections.read<SectionHeader>();
     if (rva >= section.rva && rva - section.rva < section.file_size) {
       return file.read(uint64_t{section.file_offset} + (rva - section.rva), size);
@@ -37,11 +37,11 @@ ByteBuffer read_debug_directory(const ByteSource& file, Bytes optional_header, B
 }
 
 std::optional<ImageStamp::Pdb> find_pdb(const ByteSource& file, Bytes debug_directory) {
-  for (ByteCursor entries(debug_directory, kSubject); entries.remaining() >= sizeof(DebugEntry);) {
+  for (ByteCursor entries(debug_directory, kStampSubject); entries.remaining() >= sizeof(DebugEntry);) {
     const auto entry = entries.read<DebugEntry>();
     if (entry.type != kCodeViewDebugType) continue;
     const ByteBuffer bytes = file.read(entry.file_offset, std::min(entry.size, kMaxCodeViewBytes));
-    ByteCursor record(bytes, kSubject);
+    ByteCursor record(bytes, kStampSubject);
     if (bytes.size() < sizeof(Guid) + 2 * sizeof(uint32_t) || record.u32() != kCodeViewMagic) continue;
     return ImageStamp::Pdb{record.read<Guid>(), record.u32(), record.narrow_string()};
   }
@@ -59,7 +59,7 @@ std::optional<ImageStamp> read_stamp(const ByteSource& file) {
   const ByteBuffer sections =
       file.read(offset + header.optional_header_size, header.section_count * sizeof(SectionHeader));
 
-  ByteCursor cursor(optional_header, kSubject);
+  ByteCursor cursor(optional_header, kStampSubject);
   const uint16_t magic = cursor.u16();
   if (magic != kOptionalMagic32 && magic != kOptionalMagic64) return std::nullopt;
   ImageStamp stamp{.time_stamp = header.timestamp};

@@ -15,7 +15,7 @@ namespace {
 using writers::At;
 
 constexpr uint64_t kDriverBase = 0xFFFF'F801'5200'0000;
-constexpr uint32_t kLinkTime = 0x6955'1000;
+constexpr uint32_t kDriverLinkTime = 0x6955'1000;
 constexpr Guid kPdbGuid = "6d616465-2075-7021-6c65-646765722121"_guid;
 constexpr std::string_view kPdbName = "ledger.pdb";
 constexpr uint64_t kDeviceIoControl = kKernel + 0x6A'3F10;
@@ -95,7 +95,7 @@ Events traced_call_events() {
   const writers::Image driver{.path = R"(\??\C:\MadeUp\)" + std::string(kDriverName),
                               .base = kDriverBase,
                               .size = pe::PeFile(file).size_of_image(),
-                              .time_stamp = kLinkTime};
+                              .time_stamp = kDriverLinkTime};
   const At start = at_ms(0);
   const At enter = at_ms(kCallMs, 1);
   const At exit = {enter.time + 20, enter.cpu};
@@ -109,7 +109,7 @@ Events traced_call_events() {
 
 ByteBuffer driver_image() {
   return writers::write_pe(
-      {.code = driver_code(), .timestamp = kLinkTime, .pdb = std::string(kPdbName), .pdb_guid = kPdbGuid});
+      {.code = driver_code(), .timestamp = kDriverLinkTime, .pdb = std::string(kPdbName), .pdb_guid = kPdbGuid});
 }
 
 }  // namespace etwlens::demo

@@ -11,7 +11,7 @@ namespace {
 
 using Pushdown = Column::Pushdown;
 
-// In the order of kColumns. New columns go last, so that SELECT * keeps its meaning.
+// In the order of kEventColumns. New columns go last, so that SELECT * keeps its meaning.
 enum EventColumn : size_t {
   kId,
   kTs,
@@ -32,7 +32,7 @@ enum EventColumn : size_t {
   kProblem,
 };
 
-constexpr auto kColumns = std::to_array<Column>({
+constexpr auto kEventColumns = std::to_array<Column>({
     {"id", "INTEGER", Pushdown::kKey},
     {"ts", "INTEGER", Pushdown::kRange},
     {"cpu", "INTEGER", Pushdown::kEquality},
@@ -154,7 +154,7 @@ class EventsTable final : public VirtualTable {
   explicit EventsTable(TraceReader& reader) : reader_(reader) {}
 
   std::string_view name() const override { return "events"; }
-  std::span<const Column> columns() const override { return kColumns; }
+  std::span<const Column> columns() const override { return kEventColumns; }
   double row_count() const override { return static_cast<double>(reader_.info().events); }
   std::vector<size_t> natural_order() const override { return {kTs, kId}; }
   std::unique_ptr<TableCursor> open(std::span<const Constraint> constraints, bool descending) override {

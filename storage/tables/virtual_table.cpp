@@ -167,7 +167,7 @@ struct SetResult {
 };
 
 // Without xCreate the table is eponymous: it exists under the module's name.
-constexpr sqlite3_module kModule = {
+constexpr sqlite3_module kSqliteModule = {
     .xConnect = connect,
     .xBestIndex =
         [](sqlite3_vtab* handle, sqlite3_index_info* plan) {
@@ -209,7 +209,8 @@ constexpr sqlite3_module kModule = {
 
 void attach(sqlite::Database& database, VirtualTable& table) {
   const std::string name(table.name());
-  if (sqlite3_create_module(database.handle(), name.c_str(), &kModule, &table) != SQLITE_OK) throw std::bad_alloc();
+  if (sqlite3_create_module(database.handle(), name.c_str(), &kSqliteModule, &table) != SQLITE_OK)
+    throw std::bad_alloc();
   // The first use declares the table, which an authorizer would refuse.
   database.prepare("SELECT 1 FROM " + name);
 }

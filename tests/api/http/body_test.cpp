@@ -15,7 +15,7 @@ namespace {
 using namespace testing;
 using std::chrono::milliseconds;
 
-constexpr std::string_view kGet = "GET / HTTP/1.1\r\n\r\n";
+constexpr std::string_view kGetWithoutBody = "GET / HTTP/1.1\r\n\r\n";
 constexpr std::string_view kChunkedPost = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
 constexpr std::string_view kLastChunk = "0\r\n\r\n";
 // Far more than the system's socket buffers hold.
@@ -151,7 +151,7 @@ TEST_CASE("an upload that fails says why") {
 }
 
 TEST_CASE("each write of a stream is sent at once, and only a finished stream looks complete") {
-  Conversation talk(kGet);
+  Conversation talk(kGetWithoutBody);
   auto stream = talk.exchange->reply_stream(200, {{"Content-Type", "text/event-stream"}});
   CHECK(contains(talk.client->read_until("\r\n\r\n"), "Content-Type: text/event-stream"));
   stream->write("");
@@ -169,7 +169,7 @@ TEST_CASE("each write of a stream is sent at once, and only a finished stream lo
 }
 
 TEST_CASE("a client that does not read holds up the stream's writer, and is then cut off") {
-  Conversation talk(kGet, {.stall_timeout = milliseconds(200)});
+  Conversation talk(kGetWithoutBody, {.stall_timeout = milliseconds(200)});
   const auto stream = talk.exchange->reply_stream(200, {});
   const std::string piece(1 << 20, 'x');
   uint64_t written = 0;
@@ -189,7 +189,7 @@ TEST_CASE("a quiet stream learns that its client has gone") {
   });
   {
     RawClient client(server.port());
-    client.send(kGet);
+    client.send(kGetWithoutBody);
     client.read_until("\r\n\r\n");
   }
   gone.take();

@@ -8,7 +8,7 @@
 namespace etwlens::ipt {
 namespace {
 
-constexpr uint64_t kBase = RandomRun::kBase;
+constexpr uint64_t kRunBase = RandomRun::kBase;
 
 // Whether the stretches between the gaps are stretches of `truth`, in its order.
 bool invents_nothing(const Decoded& decoded, const Path& truth) {
@@ -33,7 +33,7 @@ TEST_CASE("generated programs decode to the path that they took") {
   for (uint32_t seed = 0; seed < 40; ++seed) {
     CAPTURE(seed);
     const RandomRun run = run_random_program(seed, seed == 0 ? 50'000 : 3000);
-    const Decoded decoded = decode(run.trace, flat_code(run.code, kBase));
+    const Decoded decoded = decode(run.trace, flat_code(run.code, kRunBase));
     REQUIRE(decoded.path == run.path);
     REQUIRE(decoded.summary.gaps.empty());
   }
@@ -41,7 +41,7 @@ TEST_CASE("generated programs decode to the path that they took") {
 
 TEST_CASE("a trace cut anywhere gives the start of its path") {
   const RandomRun run = run_random_program(1, 600);
-  const AddressSpace code = flat_code(run.code, kBase);
+  const AddressSpace code = flat_code(run.code, kRunBase);
   BlockCache cache(code);
   for (size_t size = 16; size < run.trace.size(); ++size) {
     const Decoded decoded = decode(Bytes(run.trace).first(size), cache);
@@ -56,7 +56,7 @@ TEST_CASE("with part of the code missing, nothing is invented and much is recove
     CAPTURE(seed);
     RandomRun run = run_random_program(seed, 3000);
     run.code.resize(run.code.size() * 15 / 16);
-    const Decoded decoded = decode(run.trace, flat_code(run.code, kBase));
+    const Decoded decoded = decode(run.trace, flat_code(run.code, kRunBase));
     REQUIRE(invents_nothing(decoded, run.path));
     REQUIRE(decoded.summary.returns_failed == 0);
     recovered += decoded.path.size();
@@ -72,7 +72,7 @@ TEST_CASE("mutated traces and code end in bounded time, alike cold and warm") {
     ByteBuffer& victim = round % 2 == 0 ? run.trace : run.code;
     for (int change = 0; change <= round % 20; ++change)
       victim[random() % victim.size()] = static_cast<uint8_t>(random());
-    const AddressSpace code = flat_code(run.code, kBase);
+    const AddressSpace code = flat_code(run.code, kRunBase);
     BlockCache cache(code);
     const Decoded cold = decode(run.trace, cache);
     REQUIRE(cold.summary.instructions == cold.path.size());

@@ -18,12 +18,12 @@ using api::Json;
 using testing::contains;
 using testing::error_from;
 
-constexpr uint32_t kPid = 1200;
+constexpr uint32_t kHuntedPid = 1200;
 
 // app.exe leaks ten blocks from one snapshot to the next.
 struct LeakingProcess {
   LeakingProcess() {
-    windows.processes.add(kPid, {});
+    windows.processes.add(kHuntedPid, {});
     api::add_heap_hunt_routes(http.routes(), store.store(), probe);
   }
 
@@ -40,9 +40,9 @@ struct LeakingProcess {
   }
 
   api::HuntOutcome hunt(const std::string& trace = "live") {
-    return api::take_hunt_snapshots(probe, {trace, kPid, 1, 5}, progress);
+    return api::take_hunt_snapshots(probe, {trace, kHuntedPid, 1, 5}, progress);
   }
-  bool is_tracking() { return windows.processes.get(kPid).is_tracking; }
+  bool is_tracking() { return windows.processes.get(kHuntedPid).is_tracking; }
 
   testing::FakeProbes windows;
   testing::TestStore store;
@@ -82,10 +82,10 @@ TEST_CASE_FIXTURE(LeakingProcess, "a hunt is a job with progress, and cancelling
 
 TEST_CASE_FIXTURE(LeakingProcess, "a hunt leaves on the tracking that was on before it") {
   SUBCASE("by etwlens") {
-    probe.track_process(kPid, progress);
+    probe.track_process(kHuntedPid, progress);
   }
   SUBCASE("by another tool") {
-    windows.processes.add(kPid, {.is_tracking = true});
+    windows.processes.add(kHuntedPid, {.is_tracking = true});
   }
   CHECK(hunt().snapshots.size() == 5);
   CHECK(is_tracking());
@@ -99,13 +99,13 @@ TEST_CASE_FIXTURE(LeakingProcess, "a hunt that fails turns tracking off") {
 }
 
 TEST_CASE_FIXTURE(LeakingProcess, "a hunt says that the process exited") {
-  after_snapshot = [this] { windows.processes.end(kPid); };
+  after_snapshot = [this] { windows.processes.end(kHuntedPid); };
   CHECK(contains(error_from([&] { hunt(); }).detail(), "has exited"));
 }
 
 TEST_CASE_FIXTURE(LeakingProcess, "a hunt keeps its snapshots when the pid is reused, and leaves the heir alone") {
   after_snapshot = [this] {
-    if (taken == 3) windows.processes.add(kPid, {.name = "heir.exe", .is_tracking = true});
+    if (taken == 3) windows.processes.add(kHuntedPid, {.name = "heir.exe", .is_tracking = true});
   };
   const api::HuntOutcome outcome = hunt();
   CHECK(outcome.snapshots.size() == 3);

@@ -21,19 +21,19 @@ using Keys = testing::FakeRegistry::Keys;
 constexpr auto kSnapshots = api::HeapTrackingKind::kSnapshots;
 constexpr auto kEvents = api::HeapTrackingKind::kEvents;
 constexpr auto kHeapOptions = "FrontEndHeapDebugOptions";
-constexpr uint32_t kPid = 1200;
+constexpr uint32_t kTrackedPid = 1200;
 
 // A HeapTracking that simply ends is a service that crashed.
 struct Machine : testing::FakeProbes {
-  Machine() { processes.add(kPid, {}); }
+  Machine() { processes.add(kTrackedPid, {}); }
 
   HeapOptions options(std::chrono::milliseconds deadline = testing::kAmpleDeadline) const {
     return {folder.path(), deadline, deadline};
   }
-  api::TrackedHeap track(HeapTracking& tracking, uint32_t pid = kPid) const {
+  api::TrackedHeap track(HeapTracking& tracking, uint32_t pid = kTrackedPid) const {
     return tracking.track(tracking.find_process(pid), progress);
   }
-  bool is_tracking(uint32_t pid = kPid) { return processes.get(pid).is_tracking; }
+  bool is_tracking(uint32_t pid = kTrackedPid) { return processes.get(pid).is_tracking; }
   std::string journal() const { return folder.file("heap-journal.json"); }
 
   testing::TempFolder folder;
@@ -49,7 +49,7 @@ TEST_CASE_FIXTURE(Machine, "tracking by pid is turned on and off with either ver
     CHECK(track(tracking).was_on);
     REQUIRE(tracking.list().size() == 1);
     CHECK(tracking.list()[0].image == "app.exe");
-    tracking.untrack(tracking.find_process(kPid), progress);
+    tracking.untrack(tracking.find_process(kTrackedPid), progress);
     CHECK(!is_tracking());
     CHECK(tracking.list().empty());
   }
@@ -81,7 +81,7 @@ TEST_CASE_FIXTURE(Machine, "each process that cannot be tracked gets its remedy"
   CHECK(failure(24).code() == ErrorCode::kNotFound);
   CHECK(contains(failure(4).detail(), "System"));
   machine.build = 16299;
-  CHECK(contains(failure(kPid).detail(), "1803"));
+  CHECK(contains(failure(kTrackedPid).detail(), "1803"));
   CHECK(error_from([&] { tracking.track_image("app.exe", kSnapshots, false); }).code() == ErrorCode::kUnsupported);
   CHECK(!os::exists(journal()));
 }
@@ -231,13 +231,13 @@ TEST_CASE_FIXTURE(Machine, "calls that hang are bounded in number, and a cancell
     return error_from([&] { calls.run({.pid = pid}, testing::kAmpleDeadline, progress, hang); }).code();
   };
   for (uint32_t pid = 0; pid < kMaxCallThreads; ++pid) CHECK(failure(pid) == ErrorCode::kCancelled);
-  CHECK(failure(kPid) == ErrorCode::kBusy);
+  CHECK(failure(kTrackedPid) == ErrorCode::kBusy);
   release.set_value();
 }
 
 TEST_CASE_FIXTURE(Machine, "doctor's snapshot holds what a child leaked while it was tracked") {
-  const heap::Snapshot snapshot = try_heap_snapshot(system(), kPid, [&] {
-    processes.change(kPid, [](FakeProcess& child) {
+  const heap::Snapshot snapshot = try_heap_snapshot(system(), kTrackedPid, [&] {
+    processes.change(kTrackedPid, [](FakeProcess& child) {
       CHECK(child.is_tracking);
       child.heap_stream = writers::write_heap_stream({{7, {0x1000}}}, {{.blocks = {{0x5000, 48, 7}}}}).bytes;
     });

@@ -24,7 +24,7 @@ using testing::contains;
 using testing::FakeProcess;
 using Ranges = std::map<uint32_t, testing::FakeRange>;
 
-constexpr uint32_t kPid = 1200;
+constexpr uint32_t kTracedPid = 1200;
 constexpr uint64_t kBase = 0x7ff6'1000'0000;
 constexpr uint64_t kLoop = kBase + writers::PeSpec::kCodeRva;
 constexpr testing::FakeRange kWholeApp = {1, kBase, kBase + 0x2FFF};
@@ -49,19 +49,19 @@ ByteBuffer loop_path(int turns) {
 struct Tracing {
   explicit Tracing(std::chrono::milliseconds deadline = testing::kAmpleDeadline)
       : probe(windows.system(), store.store(), {deadline, testing::kAmpleDeadline, std::chrono::milliseconds(2)}) {
-    windows.processes.add(kPid,
+    windows.processes.add(kTracedPid,
                           {.threads = {{100, {}}, {104, {}}}, .images = {{kBase, {kAppPath, app_image(0x1234)}}}});
     windows.machine.put_file(kAppPath, app_image(0x1234));
     api::add_resource_routes(http.routes(), store.store());
     api::add_ipt_control_routes(http.routes(), probe);
   }
 
-  void change(const std::function<void(FakeProcess&)>& edit) { windows.processes.change(kPid, edit); }
+  void change(const std::function<void(FakeProcess&)>& edit) { windows.processes.change(kTracedPid, edit); }
   void run(uint32_t tid, int turns) {
     change([&](FakeProcess& process) { process.threads.at(tid).path = loop_path(turns); });
   }
-  Ranges ranges(uint32_t tid) { return windows.processes.get(kPid).threads.at(tid).ranges; }
-  bool is_traced() { return windows.processes.get(kPid).ipt_option != 0; }
+  Ranges ranges(uint32_t tid) { return windows.processes.get(kTracedPid).threads.at(tid).ranges; }
+  bool is_traced() { return windows.processes.get(kTracedPid).ipt_option != 0; }
   std::string read() { return "/traces/" + http.post(kProcess + "/traces")["trace"].get<std::string>(); }
   Json decode(const std::string& trace, const Json& event) {
     return http.post(trace + "/ipt/" + event["id"].dump() + "/decode");
@@ -186,9 +186,9 @@ TEST_CASE_FIXTURE(Tracing, "a thread's tracing is paused and resumed") {
   CHECK(http.refuses("POST", kProcess + "/threads/104/pause", 404, "not being traced"));
   http.post(kStart);
   CHECK(http.post(kProcess + "/threads/104/pause")["was_tracing"] == true);
-  CHECK(windows.processes.get(kPid).threads.at(104).is_paused);
+  CHECK(windows.processes.get(kTracedPid).threads.at(104).is_paused);
   CHECK(http.post(kProcess + "/threads/104/resume")["was_tracing"] == false);
-  CHECK(!windows.processes.get(kPid).threads.at(104).is_paused);
+  CHECK(!windows.processes.get(kTracedPid).threads.at(104).is_paused);
   CHECK(http.refuses("POST", kProcess + "/threads/7384/pause", 404, "has no thread"));
   CHECK(http.refuses("POST", kProcess + "/threads/x/pause", 400, "tid"));
 }
@@ -220,7 +220,7 @@ TEST_CASE_FIXTURE(Tracing, "each failure to start tracing names its remedy") {
 
 TEST_CASE_FIXTURE(Tracing, "a traced process that exits is forgotten, and its pid's heir is left alone") {
   http.post(kStart + "&modules=app");
-  windows.processes.add(kPid, {.name = "heir.exe", .ipt_option = 1});
+  windows.processes.add(kTracedPid, {.name = "heir.exe", .ipt_option = 1});
   CHECK(http.refuses("POST", kProcess + "/traces", 404, "heir.exe"));
   CHECK(http.get("/ipt/processes")["items"].empty());
   probe.stop_all();
@@ -272,7 +272,7 @@ TEST_CASE("damaged data from the driver is refused or gives whole payloads") {
     data.resize(data.size() - (round % 4 == 0 ? random() % data.size() : 0));
     try {
       for (const ThreadRing& parsed : parse_rings(data)) {
-        const ByteBuffer payload = ring_payload(parsed, kPid, 1);
+        const ByteBuffer payload = ring_payload(parsed, kTracedPid, 1);
         CHECK((payload.empty() || ipt::Payload::parse(payload)->unwrap() == parsed.written()));
       }
     } catch (const Error& error) {

@@ -1,3 +1,5 @@
+#include "storage/queries/heap/replay.h"
+
 #include <algorithm>
 #include <array>
 #include <random>
@@ -10,7 +12,6 @@
 #include "decoder/writers/kernel_events.h"
 #include "storage/ingest/trace_writer.h"
 #include "storage/queries/heap/catalog.h"
-#include "storage/queries/heap/replay.h"
 #include "tests/support/errors.h"
 #include "tests/support/storage/test_store.h"
 
@@ -25,9 +26,9 @@ using writers::At;
 using writers::Life;
 using writers::OwnedEvent;
 
-constexpr uint32_t kPid = 8;
+constexpr uint32_t kReplayedPid = 8;
 constexpr uint32_t kTid = 12;
-constexpr uint64_t kBase = 0x40'0000;
+constexpr uint64_t kProgramBase = 0x40'0000;
 constexpr uint64_t kHeap = 0x15'0000;
 constexpr uint64_t kOtherHeap = 0x25'0000;
 constexpr Nanos kTick = 100;
@@ -43,21 +44,22 @@ OwnedEvent heap_call(Call call, At at, std::initializer_list<uint64_t> pointers)
   ByteWriter payload;
   for (const uint64_t pointer : pointers) payload.pointer(pointer, at.pointer_size);
   if (call != Call::kDestroy) payload.u32(3);
-  return classic_event(at, providers::kHeap, static_cast<uint8_t>(call), 2, payload.take()).written_by(kPid, kTid);
+  return classic_event(at, providers::kHeap, static_cast<uint8_t>(call), 2, payload.take())
+      .written_by(kReplayedPid, kTid);
 }
 
 // Another process makes the call, as when memory is injected.
 OwnedEvent virtual_call(At at, uint64_t base, uint64_t size, uint32_t flags) {
   const uint8_t opcode = (flags & (kDecommit | kRelease)) != 0 ? 99 : 98;
   ByteWriter payload;
-  payload.pointer(base, at.pointer_size).pointer(size, at.pointer_size).u32(kPid).u32(flags);
-  return classic_event(at, providers::kPageFault, opcode, 2, payload.take()).written_by(kPid + 100, kTid);
+  payload.pointer(base, at.pointer_size).pointer(size, at.pointer_size).u32(kReplayedPid).u32(flags);
+  return classic_event(at, providers::kPageFault, opcode, 2, payload.take()).written_by(kReplayedPid + 100, kTid);
 }
 
-struct Fixture {
+struct ReplayFixture {
   LoadedSnapshot replay(int64_t time, Source source = Source::kHeapEvents) {
     TraceReader reader = store.read();
-    const Process* const process = reader.index().processes.at(kPid, time * kTick);
+    const Process* const process = reader.index().processes.at(kReplayedPid, time * kTick);
     REQUIRE(process != nullptr);
     return replay_snapshot(reader, {source, process->id, time * kTick});
   }
@@ -67,7 +69,7 @@ struct Fixture {
   testing::TestStore store;
 };
 
-TEST_CASE_FIXTURE(Fixture, "heap events are replayed by the realloc and destroy rules, at both pointer widths") {
+TEST_CASE_FIXTURE(ReplayFixture, "heap events are replayed by the realloc and destroy rules, at both pointer widths") {
   for (const uint8_t width : std::array<uint8_t, 2>{4, 8}) {
     const auto at = [width](int64_t time) { return At{.time = time, .pointer_size = width}; };
     store.add({heap_call(Call::kAlloc, at(1), {kHeap, 100, 0x1000}), heap_call(Call::kFree, at(2), {kHeap, 0x9999}),
@@ -90,13 +92,15 @@ TEST_CASE_FIXTURE(Fixture, "heap events are replayed by the realloc and destroy 
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "a replayed block has the stack of its last call, less the kernel's frames") {
-  store.add({process(Life::kStart, {1}, {.pid = kPid, .name = "app.exe"}),
-             image(Life::kStart, {1}, {.pid = kPid, .path = R"(C:\app.exe)", .base = kBase, .size = 0x1000}),
-             heap_call(Call::kAlloc, {2}, {kHeap, 100, 0x1000}), writers::stack_walk({3}, {2, kPid, kTid}, {kBase + 1}),
-             heap_call(Call::kRealloc, {4}, {kHeap, 0x1000, 0x1000, 150, 100}),
-             writers::stack_walk({5}, {4, kPid, kTid}, {0xFFFF'F800'0000'1000, kBase + 2}),
-             heap_call(Call::kAlloc, {6}, {kHeap, 9, 0x2000})});
+TEST_CASE_FIXTURE(ReplayFixture, "a replayed block has the stack of its last call, less the kernel's frames") {
+  store.add(
+      {process(Life::kStart, {1}, {.pid = kReplayedPid, .name = "app.exe"}),
+       image(Life::kStart, {1}, {.pid = kReplayedPid, .path = R"(C:\app.exe)", .base = kProgramBase, .size = 0x1000}),
+       heap_call(Call::kAlloc, {2}, {kHeap, 100, 0x1000}),
+       writers::stack_walk({3}, {2, kReplayedPid, kTid}, {kProgramBase + 1}),
+       heap_call(Call::kRealloc, {4}, {kHeap, 0x1000, 0x1000, 150, 100}),
+       writers::stack_walk({5}, {4, kReplayedPid, kTid}, {0xFFFF'F800'0000'1000, kProgramBase + 2}),
+       heap_call(Call::kAlloc, {6}, {kHeap, 9, 0x2000})});
   const std::string before = replay(3).info.id;
   const std::string after = replay(6).info.id;
 
@@ -112,18 +116,19 @@ TEST_CASE_FIXTURE(Fixture, "a replayed block has the stack of its last call, les
   CHECK(error_from([&] { heaps.find(after + "x", store.progress()); }).code() == ErrorCode::kNotFound);
 }
 
-TEST_CASE_FIXTURE(Fixture, "a replay keeps the processes of a reused pid apart") {
-  store.add(
-      {process(Life::kStart, {1}, {.pid = kPid, .name = "a.exe"}), heap_call(Call::kAlloc, {2}, {kHeap, 100, 0x1000}),
-       process(Life::kEnd, {3}, {.pid = kPid, .name = "a.exe"}),
-       process(Life::kStart, {4}, {.pid = kPid, .name = "b.exe"}), heap_call(Call::kAlloc, {5}, {kHeap, 7, 0x2000})});
+TEST_CASE_FIXTURE(ReplayFixture, "a replay keeps the processes of a reused pid apart") {
+  store.add({process(Life::kStart, {1}, {.pid = kReplayedPid, .name = "a.exe"}),
+             heap_call(Call::kAlloc, {2}, {kHeap, 100, 0x1000}),
+             process(Life::kEnd, {3}, {.pid = kReplayedPid, .name = "a.exe"}),
+             process(Life::kStart, {4}, {.pid = kReplayedPid, .name = "b.exe"}),
+             heap_call(Call::kAlloc, {5}, {kHeap, 7, 0x2000})});
   CHECK(live(2) == Usage{1, 100});
   CHECK(live(5) == Usage{1, 7});
   CHECK(replay(5).info.process_name == "b.exe");
   CHECK(contains(error_from([&] { replay(5, Source::kVirtualAlloc); }).detail(), "no VirtualAlloc events"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a replay tells of lost and of malformed events") {
+TEST_CASE_FIXTURE(ReplayFixture, "a replay tells of lost and of malformed events") {
   store.add({heap_call(Call::kAlloc, {1}, {kHeap, 100, 0x1000}), heap_call(Call::kAlloc, {2}, {kHeap})});
   CHECK(replay(1).info.is_complete());
   CHECK(contains(replay(2).info.problem, "1 of its events"));
@@ -139,7 +144,7 @@ TEST_CASE_FIXTURE(Fixture, "a replay tells of lost and of malformed events") {
   CHECK(heaps.load(info, Incomplete::kAllow, store.progress()).content.total() == Usage{1, 100});
 }
 
-TEST_CASE_FIXTURE(Fixture, "a replay of VirtualAlloc counts pages once, and frees them in part") {
+TEST_CASE_FIXTURE(ReplayFixture, "a replay of VirtualAlloc counts pages once, and frees them in part") {
   store.add({virtual_call({1}, 0x10000, 0x10000, kReserve), virtual_call({2}, 0x10000, 0x4000, kCommit),
              virtual_call({3}, 0x12000, 0x4000, kCommit), virtual_call({4}, 0x11000, 0x1000, kDecommit),
              virtual_call({.time = 5, .pointer_size = 4}, 0x40000, 0x1000, kCommit | kReserve),
