@@ -16,7 +16,8 @@ constexpr uint64_t wrap_address(uint64_t address, Mode mode) {
 struct Block {
   static constexpr size_t kMaxInstructions = 27;  // makes a block one cache line
 
-  // The blocks at end() and at `target`, once the cache has linked them.
+  // The blocks at end() and at `target`, once the cache has linked them. Other threads may be writing them, so a
+  // cache's block is never copied.
   mutable std::array<const Block*, 2> links{};
   uint64_t address = 0;
   uint64_t target = 0;  // of a relative branch; without one, the same as end()
@@ -27,6 +28,9 @@ struct Block {
   std::array<uint8_t, kMaxInstructions> sizes{};
 
   uint64_t end() const { return wrap_address(address + size, mode); }
+
+  // Of the last instruction, which is the branch if there is one. The block is not empty.
+  uint64_t last_address() const { return address + size - sizes[count - 1]; }
 
   // The index of the instruction that starts at `wanted`. An empty block has its own address at index 0.
   std::optional<uint8_t> index_of(uint64_t wanted) const {

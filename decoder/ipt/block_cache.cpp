@@ -1,13 +1,7 @@
 #include "decoder/ipt/block_cache.h"
 
-#include <fmt/core.h>
-
-#include "decoder/base/error.h"
-
 namespace etwlens::ipt {
 namespace {
-
-constexpr size_t kFirstTableSize = 4096;
 
 Block decode_block(const CodeSource& source, uint64_t address, Mode mode) {
   std::array<uint8_t, Block::kMaxInstructions * kMaxInstructionSize> buffer{};
@@ -31,28 +25,22 @@ Block decode_block(const CodeSource& source, uint64_t address, Mode mode) {
 
 }  // namespace
 
-BlockCache::BlockCache(const CodeSource& code) : code_(code), table_(kFirstTableSize) {}
-
 const Block& BlockCache::link(const Block& block, bool taken) {
   const Block& next = at(taken ? block.target : block.end(), block.mode);
-  block.links[taken ? 1 : 0] = &next;
+  if (next.branch != Branch::kMissing) {
+    std::atomic_ref(block.links[taken ? 1 : 0]).store(&next, std::memory_order_release);
+  }
   return next;
 }
 
 const Block& BlockCache::add(uint64_t address, Mode mode) {
-  if (blocks_.size() == kMaxBlocks) {
-    throw Error(ErrorCode::kTooLarge, fmt::format("The trace runs through more than {} pieces of code.", kMaxBlocks),
-                "Check the images and their bases, or split the trace at a PSB packet.");
-  }
-  if (blocks_.size() * 2 >= table_.size()) grow_table();
-  const Block& block = blocks_.emplace_back(decode_block(code_, address, mode));
-  slot(address, mode) = &block;
-  return block;
-}
-
-void BlockCache::grow_table() {
-  table_.assign(table_.size() * 2, nullptr);
-  for (const Block& block : blocks_) slot(block.address, block.mode) = &block;
+  const std::scoped_lock lock(mutex_);
+  const auto key = std::pair(address, mode);
+  if (const auto known = missing_.find(key); known != missing_.end()) return known->second;
+  const Block block = decode_block(code_, address, mode);
+  if (block.branch != Branch::kMissing) return store_->add(block);
+  BlockStore::check_room(missing_.size());
+  return missing_.emplace(key, block).first->second;
 }
 
 }  // namespace etwlens::ipt

@@ -21,8 +21,9 @@ bool CueReader::interpret(Packet packet) {
     case kCut:
     case kEnd: set(CueKind::kEnd); return true;
     case kModeExec: change_mode(exec_mode(packet.payload)); return false;
+    case kModeTsx: expect_fup(packet.has_ip ? FupRole::kStatus : FupRole::kAbort); return false;
     default:
-      if (packet.has_ip) expect_status_fup();
+      if (packet.has_ip) expect_fup(FupRole::kStatus);
       return false;
   }
 }
@@ -32,7 +33,8 @@ bool CueReader::interpret_fup(Packet packet) {
     fup_role_ = FupRole::kSource;
     return false;
   }
-  set_address(fup_role_ == FupRole::kRestart ? CueKind::kPosition : CueKind::kSource, packet);
+  const CueKind asynchronous = fup_role_ == FupRole::kAbort ? CueKind::kAbort : CueKind::kSource;
+  set_address(fup_role_ == FupRole::kRestart ? CueKind::kPosition : asynchronous, packet);
   return true;
 }
 
@@ -47,12 +49,12 @@ void CueReader::set_overflow() {
 
 // A new mode takes effect at the next target. The same mode again reports the interrupt flag, with a FUP of its own.
 void CueReader::change_mode(Mode mode) {
-  if (mode == mode_) expect_status_fup();
+  if (mode == mode_) expect_fup(FupRole::kStatus);
   mode_ = mode;
 }
 
-void CueReader::expect_status_fup() {
-  if (fup_role_ != FupRole::kRestart) fup_role_ = FupRole::kStatus;
+void CueReader::expect_fup(FupRole role) {
+  if (fup_role_ != FupRole::kRestart) fup_role_ = role;
 }
 
 // From a PSB to its PSBEND, packets only describe the state, in any order.

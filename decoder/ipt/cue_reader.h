@@ -8,6 +8,7 @@ enum class CueKind : uint8_t {
   kBits,       // the outcomes of conditional branches and compressed returns
   kTarget,     // where an indirect branch, a return or an interrupt went
   kSource,     // something asynchronous came before the instruction at this address; the next cue says what
+  kAbort,      // like kSource, and a transaction was rolled back
   kPosition,   // the flow is at this address, and no earlier call will have its return compressed
   kIdle,       // like kPosition, but tracing is off
   kEnable,     // tracing goes on at this address
@@ -48,7 +49,7 @@ class CueReader {
 
  private:
   // What the next FUP means.
-  enum class FupRole : uint8_t { kSource, kStatus, kRestart };
+  enum class FupRole : uint8_t { kSource, kAbort, kStatus, kRestart };
 
   void set(CueKind kind, uint64_t value = 0) {
     cue_.kind = kind;
@@ -64,7 +65,7 @@ class CueReader {
   void set_address(CueKind kind, Packet packet);
   void set_overflow();
   void change_mode(Mode mode);
-  void expect_status_fup();
+  void expect_fup(FupRole role);
   void read_status();
 
   PacketReader packets_;

@@ -17,8 +17,8 @@ struct NewBranch {
   std::string_view name;
 };
 constexpr std::array<NewBranch, 3> kNewBranches = {{
-    {"\xF2\x0F\x01\xCA", {Branch::kFar, 4}, "erets"},
-    {"\xF3\x0F\x01\xCA", {Branch::kFar, 4}, "eretu"},
+    {"\xF2\x0F\x01\xCA", {Branch::kFarReturn, 4}, "erets"},
+    {"\xF3\x0F\x01\xCA", {Branch::kFarReturn, 4}, "eretu"},
     {{"\xD5\x00\xA1", 3}, {Branch::kIndirectJump, 11}, "jmpabs"},
 }};
 
@@ -46,33 +46,36 @@ bool writes_cr3(const ZydisDecodedInstruction& decoded) {
 }
 
 Branch classify(const ZydisDecodedInstruction& decoded) {
-  if (decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return Branch::kFar;
+  const bool leaves_segment = decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
   // Not the "relative" attribute, which `call [rip+d]` has too.
   const auto& immediate = decoded.raw.imm[0];
   const bool is_relative = immediate.is_relative != 0;
   switch (decoded.mnemonic) {
-    case ZYDIS_MNEMONIC_JMP: return is_relative ? Branch::kJump : Branch::kIndirectJump;
+    case ZYDIS_MNEMONIC_JMP:
+      if (leaves_segment) return Branch::kFarJump;
+      return is_relative ? Branch::kJump : Branch::kIndirectJump;
     case ZYDIS_MNEMONIC_CALL:
+      if (leaves_segment) return Branch::kFarCall;
       if (!is_relative) return Branch::kIndirectCall;
       // A call to the next instruction only fetches its address, and the processor expects no return.
       return immediate.value.s == 0 ? Branch::kJump : Branch::kCall;
-    case ZYDIS_MNEMONIC_RET: return Branch::kReturn;
+    case ZYDIS_MNEMONIC_RET: return leaves_segment ? Branch::kFarReturn : Branch::kReturn;
     case ZYDIS_MNEMONIC_MOV: return writes_cr3(decoded) ? Branch::kCr3Write : Branch::kNone;
     case ZYDIS_MNEMONIC_INT:
     case ZYDIS_MNEMONIC_INT1:
     case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_SYSCALL:
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_VMCALL: return Branch::kFarCall;
     case ZYDIS_MNEMONIC_IRET:
     case ZYDIS_MNEMONIC_IRETD:
     case ZYDIS_MNEMONIC_IRETQ:
     case ZYDIS_MNEMONIC_RSM:
-    case ZYDIS_MNEMONIC_SYSCALL:
-    case ZYDIS_MNEMONIC_SYSENTER:
     case ZYDIS_MNEMONIC_SYSEXIT:
     case ZYDIS_MNEMONIC_SYSRET:
-    case ZYDIS_MNEMONIC_UIRET:
-    case ZYDIS_MNEMONIC_VMCALL:
+    case ZYDIS_MNEMONIC_UIRET: return Branch::kFarReturn;
     case ZYDIS_MNEMONIC_VMLAUNCH:
-    case ZYDIS_MNEMONIC_VMRESUME: return Branch::kFar;
+    case ZYDIS_MNEMONIC_VMRESUME: return Branch::kFarJump;
     // Zydis files these under conditional branches, but they take no TNT bit.
     case ZYDIS_MNEMONIC_XBEGIN:
     case ZYDIS_MNEMONIC_XEND: return Branch::kNone;

@@ -21,7 +21,9 @@ enum class Branch : uint8_t {
   kReturn,
   kIndirectJump,
   kIndirectCall,
-  kFar,
+  kFarCall,    // also syscall and int
+  kFarReturn,  // also iret and sysret
+  kFarJump,
   // There is no instruction.
   kMissing,
   kInvalid,
@@ -29,6 +31,10 @@ enum class Branch : uint8_t {
 
 constexpr bool is_direct(Branch branch) {
   return branch <= Branch::kCall;
+}
+
+constexpr bool is_far(Branch branch) {
+  return branch >= Branch::kFarCall && branch <= Branch::kFarJump;
 }
 
 struct Instruction {

@@ -31,6 +31,8 @@ constexpr uint8_t kModeTsxLeaf = 0x20;
 constexpr uint8_t kPsbEnd = 0x23;
 constexpr uint8_t kLongTnt = 0xA3;
 constexpr uint8_t kOverflow = 0xF3;
+constexpr uint8_t kCbr = 0x03;
+constexpr uint8_t kTma = 0x73;
 
 constexpr std::string_view kPsb = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 

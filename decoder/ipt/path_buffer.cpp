@@ -4,15 +4,11 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/core.h>
-
 namespace etwlens::ipt {
 
-void PathBuffer::flush(const Block& last, uint8_t instructions) {
+void PathBuffer::flush(const Block* last) {
+  if (last != nullptr) blocks_[size_++] = last;
   hand_on(std::span(blocks_).first(std::exchange(size_, 0)));
-  if (instructions == 0) return;
-  const Block part = last.prefix(instructions);
-  hand_on(std::array{&part});
 }
 
 std::optional<uint64_t> PathBuffer::make_room() {
@@ -33,14 +29,9 @@ std::optional<uint64_t> PathBuffer::make_room() {
 }
 
 void PathBuffer::hand_on(std::span<const Block* const> blocks) {
-  uint64_t count = instructions_;
-  for (const Block* block : blocks) count += block->count;
-  if (count > kMaxInstructions) {
-    throw Error(ErrorCode::kTooLarge, fmt::format("The path is longer than {} instructions.", kMaxInstructions),
-                "Check the images and their bases, or split the trace at a PSB packet.");
-  }
-  instructions_ = count;
-  if (!blocks.empty()) sink_.on_blocks(blocks);
+  uint64_t instructions = 0;
+  for (const Block* block : blocks) instructions += block->count;
+  if (!blocks.empty()) listener_.on_blocks(blocks, instructions);
 }
 
 }  // namespace etwlens::ipt

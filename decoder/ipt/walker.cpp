@@ -4,7 +4,8 @@ namespace etwlens::ipt {
 namespace {
 
 bool names_an_address_ahead(CueKind kind) {
-  return kind == CueKind::kSource || kind == CueKind::kPosition || kind == CueKind::kDisableAt;
+  return kind == CueKind::kSource || kind == CueKind::kAbort || kind == CueKind::kPosition ||
+         kind == CueKind::kDisableAt;
 }
 
 bool ends_tracing(CueKind kind) {
@@ -55,24 +56,27 @@ inline const Block* Walker::step_compressed_return(const Block& block, TntQueue&
 }
 
 inline const Block* Walker::step(const Block& block, TntQueue& bits) {
-  if (block.branch == Branch::kConditional) return bits.empty() ? nullptr : &cache_->successor(block, bits.pop());
   if (is_direct(block.branch)) return &step_direct(block);
+  if (bits.empty() && cues_.current().kind == CueKind::kBits) {
+    bits = TntQueue(cues_.current().value);
+    cues_.advance();
+  }
+  if (block.branch == Branch::kConditional) return bits.empty() ? nullptr : &cache_->successor(block, bits.pop());
   // The TIP of a return is never deferred, so an unused bit is the return's own.
   if (block.branch == Branch::kReturn && !bits.empty()) return step_compressed_return(block, bits);
   return block.count == 0 ? nullptr : step_to_target(block);
 }
 
-// The hot loop. While a bit or a target is waiting, nothing asynchronous can have come first.
+// While a bit or a target is waiting, nothing asynchronous can have come first.
+inline bool Walker::has_branch_ahead(TntQueue bits) const {
+  return !bits.empty() || cues_.current().kind == CueKind::kBits || cues_.current().kind == CueKind::kTarget;
+}
+
 size_t Walker::follow_branches(std::span<const Block*> path) {
   const Block* block = block_;
   TntQueue bits = bits_;
   size_t written = 0;
-  while (written < path.size()) {
-    if (bits.empty() && cues_.current().kind != CueKind::kTarget) {
-      if (cues_.current().kind != CueKind::kBits) break;
-      bits = TntQueue(cues_.current().value);
-      cues_.advance();
-    }
+  while (written < path.size() && has_branch_ahead(bits)) {
     const Block* next = step(*block, bits);
     if (next == nullptr) break;
     path[written++] = block;
@@ -114,14 +118,27 @@ Stop Walker::diagnose(size_t written) const {
   return {is_lost ? StopReason::kNoEvidence : StopReason::kMismatch, written, before_branch};
 }
 
-Stop Walker::walk(std::span<const Block*> path) {
-  const size_t written = follow_branches(path);
+Stop Walker::conclude(std::span<const Block*> path, size_t written) {
   if (written == path.size()) return {StopReason::kFull, written};
+  if (has_branch_ahead(bits_)) return diagnose(written);
   const CueKind kind = cues_.current().kind;
-  if (!bits_.empty() || kind == CueKind::kTarget) return diagnose(written);
   if (names_an_address_ahead(kind) || ends_tracing(kind)) return approach_cue(path, written);
   // An interrupt may be among what was lost, so even the straight code ahead is not known to have run.
   return {stands_for_lost_packets(kind) ? StopReason::kNoEvidence : StopReason::kMismatch, written};
+}
+
+Stop Walker::walk(std::span<const Block*> path) {
+  return conclude(path, follow_branches(path));
+}
+
+Stop Walker::walk_to_packet(std::span<const Block*> path) {
+  packet_offset_ = cues_.offset();
+  size_t written = 0;
+  while (written < path.size() && follow_branches(path.subspan(written, 1)) == 1) {
+    ++written;
+    if (cues_.offset() != packet_offset_) return {StopReason::kPacket, written};
+  }
+  return conclude(path, written);
 }
 
 }  // namespace etwlens::ipt

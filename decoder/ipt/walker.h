@@ -11,6 +11,7 @@ namespace etwlens::ipt {
 
 enum class StopReason : uint8_t {
   kFull,        // there is no more room for blocks
+  kPacket,      // the last block was the first to use a packet, and the walker was told to stop for that
   kArrived,     // the flow is where the current cue applies
   kNoEvidence,  // the current cue does not say how the flow went on
   kNoCode,      // the current block is empty
@@ -33,6 +34,8 @@ class Walker {
   CueReader& cues() { return cues_; }
   const Block& block() const { return *block_; }
   TntQueue unused_bits() const { return bits_; }
+  // Where the packet of the last kPacket starts.
+  size_t packet_offset() const { return packet_offset_; }
   uint64_t matched_returns() const { return matched_returns_; }
 
   void enter(const Block& block, TntQueue bits) {
@@ -41,14 +44,19 @@ class Walker {
   }
   void forget_calls() { calls_.clear(); }
 
-  // Writes the blocks that ran to `path`. enter() comes first, and again after any stop but kFull.
+  // Writes the blocks that ran to `path`. enter() comes first, and again after any stop but kFull and
+  // kPacket.
   Stop walk(std::span<const Block*> path);
+  // The same, but slower, and it stops with kPacket after each branch that starts on a new packet.
+  Stop walk_to_packet(std::span<const Block*> path);
 
  private:
   size_t follow_branches(std::span<const Block*> path);
+  Stop conclude(std::span<const Block*> path, size_t written);
   Stop approach_cue(std::span<const Block*> path, size_t written);
   Stop diagnose(size_t written) const;
 
+  bool has_branch_ahead(TntQueue bits) const;
   // These give null, and consume nothing, if the cues do not fit the block.
   const Block* step(const Block& block, TntQueue& bits);
   const Block* step_compressed_return(const Block& block, TntQueue& bits);
@@ -63,6 +71,7 @@ class Walker {
   TntQueue bits_;
   ReturnStack<const Block*> calls_;  // the blocks that end in them
   uint64_t matched_returns_ = 0;
+  size_t packet_offset_ = 0;
 };
 
 }  // namespace etwlens::ipt

@@ -10,6 +10,7 @@ using ipt::IpForm;
 
 constexpr size_t kShortTntBits = 6;
 constexpr size_t kLongTntBytes = 6;
+constexpr size_t kTscBytes = 7;
 
 void write_low_bytes(ByteWriter& out, uint64_t value, size_t count) {
   for (size_t index = 0; index < count; ++index) out.u8(static_cast<uint8_t>(value >> 8 * index));
@@ -66,6 +67,44 @@ PtWriter& PtWriter::mode(ipt::Mode mode) {
 
 PtWriter& PtWriter::overflow() {
   return raw({opcodes::kExtended, opcodes::kOverflow});
+}
+
+PtWriter& PtWriter::transaction_begin() {
+  return raw({opcodes::kMode, opcodes::kModeTsxLeaf | ipt::kModeTsxBegun});
+}
+
+PtWriter& PtWriter::transaction_commit() {
+  return raw({opcodes::kMode, opcodes::kModeTsxLeaf});
+}
+
+PtWriter& PtWriter::transaction_abort() {
+  return raw({opcodes::kMode, opcodes::kModeTsxLeaf | ipt::kModeTsxAborted});
+}
+
+PtWriter& PtWriter::tsc(uint64_t ticks) {
+  write_low_bytes(out_.u8(opcodes::kTsc), ticks, kTscBytes);
+  return *this;
+}
+
+PtWriter& PtWriter::tma(uint16_t crystal_ticks, uint16_t fast_counter) {
+  out_.u8(opcodes::kExtended).u8(opcodes::kTma).u16(crystal_ticks).u8(0).u16(fast_counter);
+  return *this;
+}
+
+PtWriter& PtWriter::mtc(uint8_t count) {
+  return raw({opcodes::kMtc, count});
+}
+
+// Five bits in the first byte and seven in each other, with a bit that says whether more follow.
+PtWriter& PtWriter::cyc(uint64_t cycles) {
+  uint64_t rest = cycles >> 5;
+  out_.u8(static_cast<uint8_t>(cycles << 3 | (rest != 0 ? 4 : 0) | opcodes::kCycMask));
+  for (; rest != 0; rest >>= 7) out_.u8(static_cast<uint8_t>(rest << 1 | (rest >> 7 != 0 ? 1 : 0)));
+  return *this;
+}
+
+PtWriter& PtWriter::cbr(uint8_t ratio) {
+  return raw({opcodes::kExtended, opcodes::kCbr, ratio, 0});
 }
 
 PtWriter& PtWriter::raw(const ByteBuffer& bytes) {

@@ -28,6 +28,15 @@ class PtWriter {
   PtWriter& fup(uint64_t address);
   PtWriter& mode(ipt::Mode mode);
   PtWriter& overflow();
+  PtWriter& transaction_begin();
+  PtWriter& transaction_commit();
+  PtWriter& transaction_abort();
+
+  PtWriter& tsc(uint64_t ticks);
+  PtWriter& tma(uint16_t crystal_ticks, uint16_t fast_counter);
+  PtWriter& mtc(uint8_t count);
+  PtWriter& cyc(uint64_t cycles);
+  PtWriter& cbr(uint8_t ratio);
   // Packets of any other type.
   PtWriter& raw(const ByteBuffer& bytes);
 

@@ -69,7 +69,7 @@ TEST_CASE("far transfers are told from near ones") {
                                                  {0xF3, 0x0F, 0x01, 0xEC},
                                                  {0xF2, 0x0F, 0x01, 0xCA},
                                                  {0xF3, 0x0F, 0x01, 0xCA}};
-  for (const ByteBuffer& code : far_transfers) CHECK(branch_of(code) == Branch::kFar);
+  for (const ByteBuffer& code : far_transfers) CHECK(is_far(branch_of(code)));
   CHECK(branch_of({0xC2, 8, 0}) == Branch::kReturn);
   CHECK(branch_of({0xF3, 0xC3}) == Branch::kReturn);
   CHECK(branch_of({0x48, 0xFF, 0x15, 1, 0, 0, 0}) == Branch::kIndirectCall);
