@@ -50,7 +50,7 @@ class StatePruner {
         settled_before_(is_recording_ ? info.last_ts - kGrace : kMaxNanos) {
     for (const auto& chunk : chunks_) {
       const size_t stream = static_cast<size_t>(chunk->stream) % kStreamCount;
-      for (const auto& [subject, first_ts] : chunk->subjects) {
+      for (const auto& [subject, first_ts, count] : chunk->subjects) {
         pids_[stream].add(subject.pid, {first_ts, chunk->last_ts + 1});
         tids_[stream].add(subject.tid, {first_ts, chunk->last_ts + 1});
       }

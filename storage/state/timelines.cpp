@@ -66,7 +66,7 @@ void StateTimelines::note_sightings(const ChunkSummaries& chunks, const StateTim
   std::shared_ptr<FirstSightings> own;
   for (const auto& chunk : chunks) {
     if (earlier != nullptr && chunk->first_id <= earlier->marks_.last_chunk) continue;
-    for (const auto& [subject, first_ts] : chunk->subjects) {
+    for (const auto& [subject, first_ts, count] : chunk->subjects) {
       const auto known = sightings_->find(std::bit_cast<uint64_t>(subject));
       if (known != sightings_->end() && known->second <= first_ts) continue;
       if (!own) sightings_ = own = std::make_shared<FirstSightings>(*sightings_);
