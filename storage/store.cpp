@@ -72,6 +72,9 @@ void Store::recover_traces() {
   // listed, or the catalogue was lost.
   for (const std::string& file : os::list_folder(traces_folder_)) {
     const std::string id = file.substr(0, file.find('.'));
+    // A dump enters before its trace, and leaves after it.
+    const bool is_dump = is_trace_id(id) && os::join(traces_folder_, file) == dump_file_path(trace_path(id));
+    if (is_dump && !os::exists(trace_path(id))) os::try_remove(dump_file_path(trace_path(id)));
     if (!is_trace_id(id) || file != id + std::string(kTraceSuffix) || listed.contains(id)) continue;
     traces_.push_back(open_trace(id, id));
     catalog_.add_trace(id, traces_.back()->name());
@@ -169,6 +172,9 @@ TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recordi
       TraceWriter writer(unfinished, label, recording);
       writer.finish(fill(writer));
     }
+    if (const std::string dump = dump_file_path(unfinished); os::exists(dump)) {
+      os::rename_durably(dump, dump_file_path(trace_path(id)));
+    }
     os::rename_durably(unfinished, trace_path(id));
     const std::shared_ptr<Trace> trace =
         open_trace(id, label.name, label.session.empty() ? TraceState::kComplete : TraceState::kRecording);
@@ -180,6 +186,33 @@ TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recordi
     remove_trace_file(trace_path(id));
     throw;
   }
+}
+
+bool Store::rewrite_trace(const std::string& id_or_name, const RecordingInfo& recording,
+                          const std::function<RecordingOutcome(TraceWriter&)>& fill,
+                          std::chrono::milliseconds patience) {
+  const std::shared_ptr<Trace> trace = find(id_or_name);
+  const TraceInfo earlier = trace->info();
+  const std::string unfinished = os::join(scratch_folder_, os::random_hex(kIdBytes));
+  const auto replace = [&] {
+    indexes_.forget(earlier.id);
+    os::rename_durably(unfinished, trace->path());
+    return open_trace(earlier.id, earlier.name)->info();
+  };
+  try {
+    {
+      const TraceLabel label{
+          .name = earlier.name, .kind = earlier.kind, .made_up = earlier.made_up, .revision = earlier.revision + 1};
+      TraceWriter writer(unfinished, label, recording);
+      writer.finish(fill(writer));
+    }
+    if (trace->replace_file(replace, patience)) return true;
+  } catch (...) {
+    remove_trace_file(unfinished);
+    throw;
+  }
+  remove_trace_file(unfinished);
+  return false;
 }
 
 void Store::delete_trace(const std::string& id_or_name, std::chrono::milliseconds patience) {

@@ -46,6 +46,11 @@ class Store {
   // All or nothing: the trace appears, safe on disk, only if `fill` returns.
   TraceInfo add_trace(const TraceLabel& label, const RecordingInfo& recording,
                       const std::function<RecordingOutcome(TraceWriter&)>& fill);
+  // Makes an imported trace anew under its id, all or nothing. Returns false, with nothing changed, if its readers do
+  // not all leave within `patience`.
+  bool rewrite_trace(const std::string& id_or_name, const RecordingInfo& recording,
+                     const std::function<RecordingOutcome(TraceWriter&)>& fill,
+                     std::chrono::milliseconds patience = std::chrono::seconds(2));
   // Cancels the trace's readers first, and gives them `patience` to leave. Refuses a trace that is recording.
   void delete_trace(const std::string& id_or_name, std::chrono::milliseconds patience = std::chrono::seconds(5));
 

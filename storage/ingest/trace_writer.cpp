@@ -16,12 +16,14 @@ sqlite::Database create_trace_file(const std::string& path) {
 }  // namespace
 
 TraceWriter::TraceWriter(const std::string& path, const TraceLabel& label, const RecordingInfo& recording)
-    : database_(create_trace_file(path)),
+    : dump_path_(dump_file_path(path)),
+      database_(create_trace_file(path)),
       info_{.name = label.name,
             .kind = label.kind,
             .session = label.session,
             .made_up = label.made_up,
             .is_always_on = label.is_always_on,
+            .revision = label.revision,
             .start = recording.start,
             .os_build = recording.os_build,
             .cpus = recording.cpus,

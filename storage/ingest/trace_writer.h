@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "decoder/events/recording.h"
 #include "storage/ingest/ingest.h"
 
@@ -11,6 +13,7 @@ struct TraceLabel {
   bool made_up = false;
   std::string session;  // set if a Recorder is to go on writing it
   bool is_always_on = false;
+  int64_t revision = 0;
 };
 
 // Makes a new trace file in one go.
@@ -19,10 +22,16 @@ class TraceWriter {
   TraceWriter(const std::string& path, const TraceLabel& label, const RecordingInfo& recording);
 
   void add(const Event& event) { ingest_.add(event); }
+  // For what a source knows without an event: rows of its own, and the time at which it ended.
+  sqlite::Database& database() { return database_; }
+  void extend_to(Nanos ts) { info_.last_ts = std::max(info_.last_ts, ts); }
+  // A file that is put here shares the trace's fate.
+  const std::string& dump_path() const { return dump_path_; }
   // Returns when the file would survive a power cut. Until then it is not fit to open.
   void finish(const RecordingOutcome& outcome);
 
  private:
+  std::string dump_path_;
   sqlite::Database database_;
   TraceInfo info_;
   Ingest ingest_;

@@ -12,6 +12,12 @@ namespace etwlens::os {
 namespace {
 
 constexpr size_t kTempNameBytes = 12;
+constexpr size_t kHoleBlock = 32 << 10;
+constexpr size_t kMinHole = 4 << 10;
+
+bool is_hole(Bytes block) {
+  return block.size() >= kMinHole && block[0] == 0 && std::memcmp(block.data(), &block[1], block.size() - 1) == 0;
+}
 
 }  // namespace
 
@@ -32,6 +38,22 @@ void OutputFile::append(Bytes bytes) {
     const size_t count = handle_.write_some(bytes);
     size_ += count;
     bytes = bytes.subspan(count);
+  }
+}
+
+void OutputFile::append_sparsely(Bytes bytes) {
+  const auto block_at = [&bytes](size_t at) { return bytes.subspan(at, std::min(kHoleBlock, bytes.size() - at)); };
+  while (!bytes.empty()) {
+    const bool hole = is_hole(block_at(0));
+    size_t run = block_at(0).size();
+    while (run < bytes.size() && is_hole(block_at(run)) == hole) run += block_at(run).size();
+    if (hole) {
+      handle_.extend(size_ + run);
+      size_ += run;
+    } else {
+      append(bytes.first(run));
+    }
+    bytes = bytes.subspan(run);
   }
 }
 

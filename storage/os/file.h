@@ -31,6 +31,8 @@ class OutputFile {
   const std::string& path() const { return handle_.path(); }
   uint64_t size() const { return size_; }
   void append(Bytes bytes);
+  // The same, but long runs of zeros become holes.
+  void append_sparsely(Bytes bytes);
   // Returns when the bytes would survive a power cut.
   void sync() { handle_.sync(); }
   void close() { handle_.close(); }
@@ -50,7 +52,7 @@ class TempFile {
 
   const std::string& path() const { return file_.path(); }
   uint64_t size() const { return file_.size(); }
-  void append(Bytes bytes) { file_.append(bytes); }
+  void append(Bytes bytes) { file_.append_sparsely(bytes); }
   // Durably moves the file to `destination` on the same disk, replacing what is there.
   void keep_as(const std::string& destination);
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 
@@ -83,12 +84,26 @@ size_t Handle::write_some(Bytes bytes) const {
   return transfer([&] { return ::write(static_cast<int>(native_), bytes.data(), bytes.size()); }, "write", path_);
 }
 
+void Handle::extend(uint64_t size) const {
+  const int descriptor = static_cast<int>(native_);
+  if (::ftruncate(descriptor, static_cast<off_t>(size)) != 0 || ::lseek(descriptor, 0, SEEK_END) < 0) {
+    throw file_error(last_error(), "write", path_);
+  }
+}
+
 void Handle::sync() const {
   if (::fsync(static_cast<int>(native_)) != 0) throw file_error(last_error(), "write", path_);
 }
 
 void Handle::close() noexcept {
   if (native_ != kClosed) ::close(static_cast<int>(std::exchange(native_, kClosed)));
+}
+
+uint64_t size_on_disk(const std::string& path) {
+  constexpr uint64_t kBlockSize = 512;
+  FileStatus status{};
+  if (::stat(path.c_str(), &status) != 0) return 0;
+  return std::min(static_cast<uint64_t>(status.st_size), static_cast<uint64_t>(status.st_blocks) * kBlockSize);
 }
 
 void rename_durably(const std::string& from, const std::string& to) {

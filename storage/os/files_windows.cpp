@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kMaxTransfer = size_t{1} << 30;
 constexpr DWORD kDiskQuotaExceeded = 1295;  // not in MinGW's headers
+constexpr DWORD kSetSparse = 0x900C4;       // FSCTL_SET_SPARSE
 constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 
 HANDLE as_handle(intptr_t native) {
@@ -97,12 +98,31 @@ size_t Handle::write_some(Bytes bytes) const {
   return count;
 }
 
+void Handle::extend(uint64_t size) const {
+  // Where the file system has no sparse files, the zeros are written out.
+  DWORD unused = 0;
+  DeviceIoControl(as_handle(native_), kSetSparse, nullptr, 0, nullptr, 0, &unused, nullptr);
+  LARGE_INTEGER end{};
+  end.QuadPart = static_cast<LONGLONG>(size);
+  if (!SetFilePointerEx(as_handle(native_), end, nullptr, FILE_BEGIN) || !SetEndOfFile(as_handle(native_))) {
+    throw file_error(last_error(), "write", path_);
+  }
+}
+
 void Handle::sync() const {
   if (!FlushFileBuffers(as_handle(native_))) throw file_error(last_error(), "write", path_);
 }
 
 void Handle::close() noexcept {
   if (native_ != kClosed) CloseHandle(as_handle(std::exchange(native_, kClosed)));
+}
+
+uint64_t size_on_disk(const std::string& path) {
+  const std::wstring wide = to_wide(path);
+  DWORD high = 0;
+  const DWORD low = GetCompressedFileSizeW(wide.c_str(), &high);
+  if (low == INVALID_FILE_SIZE && GetLastError() != NO_ERROR) return 0;
+  return std::min(uint64_t{high} << 32 | low, file_size(path));
 }
 
 void rename_durably(const std::string& from, const std::string& to) {

@@ -18,6 +18,8 @@ std::string absolute_path(const std::string& path);
 bool exists(const std::string& path);
 // 0 if there is no such file.
 uint64_t file_size(const std::string& path);
+// The same without its holes.
+uint64_t size_on_disk(const std::string& path);
 // The names inside, sorted.
 std::vector<std::string> list_folder(const std::string& folder);
 // The bytes of all files below the folder.

@@ -31,6 +31,9 @@ class Handle {
   // Each may move fewer bytes than asked. A read gives 0 only at the end.
   size_t read_some(uint64_t offset, MutableBytes into) const;
   size_t write_some(Bytes bytes) const;
+  // Lengthens the file to `size` with zeros, which take no space where the file system can help it, and writes on
+  // there.
+  void extend(uint64_t size) const;
   void sync() const;
   void close() noexcept;
 

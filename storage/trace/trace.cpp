@@ -23,7 +23,7 @@ Trace::Visit::~Visit() {
   const std::lock_guard lock(trace_->mutex_);
   trace_->readers_.erase(std::ranges::find(trace_->readers_, &progress_));
   trace_->remove_file_if_unused();
-  if (trace_->deleted_) trace_->changed_.notify_all();
+  if (trace_->readers_.empty()) trace_->changed_.notify_all();
 }
 
 Trace::Trace(std::string path, TraceInfo info)
@@ -58,6 +58,13 @@ void Trace::publish(TraceInfo info) {
 void Trace::wait_for_commit(int64_t seen, std::chrono::milliseconds timeout) const {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, timeout, [&] { return info_.revision > seen || info_.state != TraceState::kRecording; });
+}
+
+bool Trace::replace_file(const std::function<TraceInfo()>& replace, std::chrono::milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  if (!changed_.wait_for(lock, patience, [this] { return readers_.empty(); }) || deleted_) return false;
+  info_ = replace();
+  return true;
 }
 
 void Trace::cancel_readers(const char* reason) {

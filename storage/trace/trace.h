@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -45,6 +46,10 @@ class Trace {
   void publish(TraceInfo info);
   // Returns when the revision is past `seen`, the trace is no longer recording, or the time is up.
   void wait_for_commit(int64_t seen, std::chrono::milliseconds timeout) const;
+
+  // Waits up to `patience` for a moment without readers, and admits none while `replace` puts another file in place and
+  // says what it holds. Returns whether that moment came.
+  bool replace_file(const std::function<TraceInfo()>& replace, std::chrono::milliseconds patience);
 
   // `reason` is a string literal.
   void cancel_readers(const char* reason);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
 #include "storage/chunks/compression.h"
@@ -22,6 +24,9 @@ CREATE TABLE chunks(first_id INTEGER PRIMARY KEY, stream INTEGER, count INTEGER,
   last_ts INTEGER, frequency INTEGER, origin_raw INTEGER, origin INTEGER, summary BLOB);
 CREATE TABLE chunk_data(first_id INTEGER PRIMARY KEY, headers BLOB, body BLOB);
 CREATE TABLE expired_processes(pid INTEGER PRIMARY KEY, count INTEGER);
+CREATE TABLE dump_reading(with_symbols INTEGER);
+CREATE TABLE dump_loggers(id INTEGER, name TEXT, source INTEGER, buffer_size INTEGER, buffers INTEGER, events INTEGER,
+  first_ts INTEGER, last_ts INTEGER);
 
 CREATE TABLE derived(version INTEGER, prunings INTEGER);
 INSERT INTO derived VALUES(0, 0);
@@ -136,12 +141,18 @@ TraceInfo load_trace_info(sqlite::Database& database) {
   return info;
 }
 
+std::string dump_file_path(const std::string& path) {
+  constexpr std::string_view kSuffix = ".db";
+  return fmt::format("{}.dmp", path.ends_with(kSuffix) ? path.substr(0, path.size() - kSuffix.size()) : path);
+}
+
 uint64_t trace_file_bytes(const std::string& path) {
-  return os::file_size(path) + os::file_size(path + "-wal");
+  return os::file_size(path) + os::file_size(path + "-wal") + os::size_on_disk(dump_file_path(path));
 }
 
 bool remove_trace_file(const std::string& path) {
-  return os::try_remove(path + "-wal") && os::try_remove(path + "-shm") && os::try_remove(path);
+  return os::try_remove(path + "-wal") && os::try_remove(path + "-shm") && os::try_remove(path) &&
+         os::try_remove(dump_file_path(path));
 }
 
 void append_type(sqlite::Database& database, size_t id, const StoredType& stored) {

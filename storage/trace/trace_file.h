@@ -22,6 +22,8 @@ bool derived_tables_are_current(sqlite::Database& database);
 void save_trace_info(sqlite::Database& database, const TraceInfo& info);
 TraceInfo load_trace_info(sqlite::Database& database);
 
+// Where the dump is kept, if the trace was made from one. The next two include it.
+std::string dump_file_path(const std::string& path);
 // With its write-ahead log, if it has one.
 uint64_t trace_file_bytes(const std::string& path);
 // Returns whether all of it is gone.

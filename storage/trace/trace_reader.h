@@ -35,6 +35,8 @@ class TraceReader {
   StoredEvent event(EventId id);
   const Process& process(ProcessId id) const;
 
+  const std::string& path() const { return visit_.trace().path(); }
+  sqlite::Database& database() { return database_; }
   ChunkReader& chunks() { return chunks_; }
   StackJoiner& stacks() { return stacks_; }
   // Names, lines and images for the trace's modules.
