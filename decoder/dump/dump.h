@@ -133,7 +133,7 @@ struct Dump {
   // ntoskrnl.exe under any of its names, or null.
   const Module* kernel_module() const;
   // What a process of a kernel dump saw. Without page tables, that is `memory`.
-  std::shared_ptr<const Memory> memory_of(const Process& process) const;
+  std::shared_ptr<const Memory> memory_of(const Process& owner) const;
 
   const ByteSource* file = nullptr;
   Kind kind = Kind::kUser;
