@@ -94,7 +94,7 @@ ProcessTimeline::ProcessTimeline(sqlite::Database& database, std::span<const Sig
   }
 
   std::map<uint32_t, Process> unrecorded;
-  for (const auto& [subject, first_ts] : sightings) {
+  for (const auto& [subject, first_ts, count] : sightings) {
     if (subject.pid == kNoId || at(subject.pid, first_ts) != nullptr) continue;
     Process process{.id = ProcessId{subject.pid}, .pid = subject.pid, .name = subject.pid == 0 ? "Idle" : ""};
     const auto successor = std::ranges::lower_bound(processes_, subject.pid, {}, &Process::pid);

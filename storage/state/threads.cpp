@@ -24,7 +24,7 @@ ThreadTimeline::ThreadTimeline(sqlite::Database& database, std::span<const Sight
   }
 
   std::map<std::pair<uint32_t, uint32_t>, Nanos> unrecorded;
-  for (const auto& [subject, first_ts] : sightings) {
+  for (const auto& [subject, first_ts, count] : sightings) {
     // Thread 0 is every processor's idle thread, and events about a process often carry it to mean "none".
     const uint32_t pid = subject.tid == 0 ? 0 : subject.pid;
     if (subject.tid == kNoId || pid == kNoId || !lifetimes_of(subject.tid).empty()) continue;
