@@ -19,7 +19,7 @@ set(rules
     "^(filesystem|fstream|iostream|cstdio)$" ${above_decoder}
     "^[a-z_]+$" ${anywhere}
     "^(fmt|nlohmann|Zydis|Zycore|protozero)/|^(zlib\\.h|pugixml\\.hpp)$" ${anywhere}
-    "^(immintrin|emmintrin|intrin)\\.h$" ${anywhere}
+    "^(immintrin|emmintrin|intrin|cxxabi)\\.h$" ${anywhere}
     "^(sqlite3|zstd|zstd_errors|zdict)\\.h$" ${above_decoder}
     "^spdlog/" ${above_storage}
     "^(cpprest|pplx|boost)/" "^api/http/"

@@ -6,7 +6,6 @@
 
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/error.h"
-#include "decoder/base/guid.h"
 #include "decoder/base/text.h"
 #include "decoder/pe/layout.h"
 
@@ -15,6 +14,7 @@ namespace {
 
 constexpr std::string_view kSubject = "The PE image";
 constexpr size_t kCodeViewHeadSize = 24;  // magic, GUID and age
+constexpr size_t kMaxStringBytes = 8192;
 
 [[noreturn]] void refuse(const std::string& detail) {
   throw Error(ErrorCode::kUnreadable, detail, "Use the whole .exe, .dll or .sys file as it lies on disk.");
@@ -23,14 +23,6 @@ constexpr size_t kCodeViewHeadSize = 24;  // magic, GUID and age
 Bytes clipped(Bytes bytes, size_t offset, size_t size) {
   if (offset >= bytes.size()) return {};
   return bytes.subspan(offset, std::min(size, bytes.size() - offset));
-}
-
-std::string pdb_key(const Guid& guid, uint32_t age) {
-  std::string key;
-  for (const char digit : guid.to_string()) {
-    if (digit != '-') key += digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;
-  }
-  return fmt::format("{}{:X}", key, age);
 }
 
 }  // namespace
@@ -43,6 +35,14 @@ bool looks_like_pe(Bytes file) {
 
 std::string image_key(uint32_t timestamp, uint32_t size_of_image) {
   return fmt::format("{:08X}{:x}", timestamp, size_of_image);
+}
+
+std::string pdb_key(const Guid& guid, uint32_t age) {
+  std::string key;
+  for (const char digit : guid.to_string()) {
+    if (digit != '-') key += digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;
+  }
+  return fmt::format("{}{:X}", key, age);
 }
 
 PeFile::PeFile(Bytes file) : file_(file) {
@@ -95,6 +95,12 @@ Bytes PeFile::at_rva(uint32_t rva) const {
 Bytes PeFile::directory(size_t index) const {
   if (index >= directories_.size()) return {};
   return clipped(at_rva(directories_[index].rva), 0, directories_[index].size);
+}
+
+std::string PeFile::string_at(uint32_t rva) const {
+  const Bytes bytes = clipped(at_rva(rva), 0, kMaxStringBytes);
+  const size_t length = as_text(bytes).find('\0');
+  return length == std::string_view::npos ? std::string() : narrow_to_utf8(bytes.first(length));
 }
 
 std::optional<Bytes> PeFile::codeview_record() const {

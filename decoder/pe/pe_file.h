@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "decoder/base/bytes.h"
+#include "decoder/base/guid.h"
 
 namespace etwlens::pe {
 
@@ -29,6 +30,7 @@ struct Section {
 bool looks_like_pe(Bytes file);
 
 std::string image_key(uint32_t timestamp, uint32_t size_of_image);
+std::string pdb_key(const Guid& guid, uint32_t age);
 
 // A 32- or 64-bit image as it lies on disk. It borrows the file's bytes.
 class PeFile {
@@ -48,6 +50,9 @@ class PeFile {
   Bytes at_rva(uint32_t rva) const;
   // The bytes of a data directory, as far as the file has them.
   Bytes directory(size_t index) const;
+  uint32_t directory_rva(size_t index) const { return index < directories_.size() ? directories_[index].rva : 0; }
+  // The text at `rva`; empty if the file has none there, or if no zero ends it within a few kilobytes.
+  std::string string_at(uint32_t rva) const;
 
  private:
   struct Directory {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "decoder/pe/pe_file.h"
+
+namespace etwlens::pe {
+
+// A run of code that has unwind data.
+struct FunctionPiece {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  uint32_t entry = 0;  // of the function that it is part of
+};
+
+// The .pdata of an x64 image, in order of address; empty for other machines. Leaf functions are not in it.
+std::vector<FunctionPiece> read_function_table(const PeFile& image);
+
+}  // namespace etwlens::pe
