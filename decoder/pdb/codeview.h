@@ -90,6 +90,10 @@ enum class Leaf : uint16_t {
   kUint64 = 0x800A,
 };
 
+// Among the properties of a struct, class or union.
+constexpr uint16_t kIsDeclaration = 0x80;
+constexpr uint16_t kHasUniqueName = 0x200;
+
 // Padding between fields is this plus the count of bytes left.
 constexpr uint8_t kFieldPadding = 0xF0;
 

@@ -5,9 +5,6 @@
 namespace etwlens::pdb {
 namespace {
 
-constexpr uint32_t kIsDeclaration = 0x80;
-constexpr uint32_t kHasUniqueName = 0x200;
-
 bool introduces_virtual(uint16_t attributes) {
   const int property = attributes >> 2 & 7;
   return property == 4 || property == 6;
