@@ -25,7 +25,7 @@ StateTimelines::StateTimelines(sqlite::Database& database, const ChunkSummaries&
   } else {
     std::vector<Sighting> sightings;
     sightings.reserve(sightings_->size());
-    for (const auto& [subject, first_ts, count] : *sightings_)
+    for (const auto& [subject, first_ts] : *sightings_)
       sightings.push_back({std::bit_cast<Subject>(subject), first_ts});
     threads_ = std::make_shared<const ThreadTimeline>(database, sightings);
     for (auto& [subject, first_ts, count] : sightings) subject.pid = threads_->pid_of(subject, first_ts);
