@@ -2,7 +2,7 @@
 #include <random>
 
 #include "decoder/writers/heap_writer.h"
-#include "service/demo/story.h"
+#include "service/demo/programs.h"
 
 namespace etwlens::demo {
 namespace {
@@ -18,7 +18,7 @@ constexpr size_t kPageSize = 0x1000;
 
 // A place in orders.exe that allocates.
 struct Site {
-  std::vector<uint64_t> calls;  // empty if it ran before tracking began
+  std::vector<std::string_view> calls;  // empty if it ran before tracking began
   std::array<uint32_t, kSnapshots> live_blocks{};
   uint32_t min_size = 0;
   uint32_t max_size = 0;
@@ -26,14 +26,20 @@ struct Site {
 };
 
 std::vector<Site> sites() {
+  const auto while_pricing = [](std::string_view function) {
+    return std::vector<std::string_view>{function, "pricing!price_line", "orders!Worker::price_order",
+                                         "orders!Worker::run"};
+  };
   const Site before_tracking = {{}, {310, 310, 310, 310, 310}, 16, 900};
-  const Site settings = {{kOrders + 0x6120, kOrders + 0x1062}, {24, 24, 24, 24, 24}, 32, 256};
+  const Site settings = {{"orders!Settings::load", "orders!main"}, {24, 24, 24, 24, 24}, 32, 256};
   // The leak: a quote for each line of each order, which nothing frees.
-  const Site quotes = {
-      {kPricing + 0x2011, kPricing + 0x1C20, kPriceOrder, kWorkerLoop}, {160, 480, 800, 1120, 1440}, 384, 384};
-  const Site price_cache = {
-      {kPricing + 0x3150, kPricing + 0x1B72, kPriceOrder, kWorkerLoop}, {90, 230, 256, 256, 256}, 2048, 2048};
-  const Site parser_churn = {{kOrders + 0x4011, kReadOrder, kWorkerLoop}, {120, 410, 60, 520, 330}, 24, 1500, false};
+  const Site quotes = {while_pricing("pricing!Quote::create"), {160, 480, 800, 1120, 1440}, 384, 384};
+  const Site price_cache = {while_pricing("pricing!PriceCache::insert"), {90, 230, 256, 256, 256}, 2048, 2048};
+  const Site parser_churn = {{"orders!OrderParser::parse", "orders!Worker::read_order", "orders!Worker::run"},
+                             {120, 410, 60, 520, 330},
+                             24,
+                             1500,
+                             false};
   return {before_tracking, settings, quotes, price_cache, parser_churn};
 }
 
@@ -45,9 +51,9 @@ writers::HeapStream stream_of(size_t snapshot) {
     const uint64_t region = kHeapHandle + heap.reserved - kRegionSize;
     const uint64_t stack_id = site.calls.empty() ? 0 : region;
     if (stack_id != 0) {
-      std::vector<uint64_t> calls = {kNtdll + 0x1'6F2B, kRuntime + 0xD9B6};  // RtlAllocateHeap, malloc
+      std::vector<std::string_view> calls = {"ntdll!RtlAllocateHeap", "ucrtbase!malloc"};
       calls.insert(calls.end(), site.calls.begin(), site.calls.end());
-      stacks.push_back({stack_id, thread_stack(calls)});
+      stacks.push_back({stack_id, thread_stack(call_stack(calls))});
     }
     // The same seed gives the same blocks again, so those of a site that keeps them survive.
     std::mt19937 random(site.keeps_blocks ? 0 : static_cast<uint32_t>(snapshot));

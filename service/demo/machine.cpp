@@ -1,17 +1,14 @@
 #include <string>
 
-#include "decoder/base/byte_writer.h"
 #include "decoder/base/text.h"
 #include "decoder/writers/kernel_events.h"
-#include "service/demo/story.h"
+#include "service/demo/programs.h"
 
 namespace etwlens::demo {
 namespace {
 
 using writers::At;
 using writers::Life;
-
-constexpr uint32_t kLinkTime = 0x6955'0000;
 
 struct Program {
   writers::Process process;
@@ -23,7 +20,7 @@ Program user_program(writers::Process process, std::vector<writers::Thread> thre
   process.name = base_name(binaries.front().path);
   for (writers::Thread& thread : threads) {
     thread.pid = process.pid;
-    thread.start_address = binaries.front() + 0x1000;
+    if (thread.start_address == 0) thread.start_address = binaries.front() + 0x1000;
   }
   binaries.insert(binaries.end(), {kNtdll, kKernel32, kRuntime});
   return {std::move(process), std::move(threads), std::move(binaries)};
@@ -44,22 +41,18 @@ std::vector<Program> lasting_programs() {
           {{.tid = kQueryTid, .name = "query"}}, {kInventory, kSockets}),
       user_program(
           {.pid = kLeakerPid, .parent_pid = kServicesPid, .command_line = R"(C:\MadeUp\orders.exe --port 8443)"},
-          {{.tid = kListenerTid, .name = "listener"}, {.tid = kWorkerTid, .name = "order worker"}},
+          {{.tid = kListenerTid, .name = "listener"},
+           {.tid = kWorkerTid, .name = "order worker", .start_address = entry_of("orders!Worker::run")}},
           {kOrders, kPricing, kSockets}),
   };
-}
-
-writers::PdbIdentity pdb_of(const Binary& binary) {
-  const std::string_view name = base_name(binary.path);
-  const ByteBuffer guid = ByteWriter().u64(binary.base).bytes(as_bytes("made up!")).take();
-  return {std::string(name.substr(0, name.rfind('.'))) + ".pdb", load<Guid>(guid.data())};
 }
 
 void add_program(Events& events, Life life, At at, const Program& program) {
   events.push_back(process(life, at, program.process));
   for (const writers::Thread& about : program.threads) events.push_back(thread(life, at, about));
   for (const Binary& binary : program.binaries) {
-    const writers::Image about{program.process.pid, std::string(binary.path), binary.base, binary.size, kLinkTime};
+    const writers::Image about{program.process.pid, std::string(binary.path), binary.base, binary.size,
+                               kProgramLinkTime};
     events.insert(events.end(), {image_id(at, about), image_pdb(at, about, pdb_of(binary)), image(life, at, about)});
   }
 }

@@ -41,31 +41,28 @@ constexpr int64_t kReportEndMs = 130'000;
 struct Binary {
   std::string_view path;
   uint64_t base = 0;
-  uint64_t size = 0;
+  uint64_t size = 0x5000;  // the code is padded to fill it
 
   constexpr uint64_t operator+(uint64_t offset) const { return base + offset; }
 };
 
-constexpr Binary kKernel = {R"(\SystemRoot\system32\ntoskrnl.exe)", 0xFFFF'F801'4A00'0000, 0x104'6000};
-constexpr Binary kTcpip = {R"(\SystemRoot\System32\drivers\tcpip.sys)", 0xFFFF'F801'4E80'0000, 0x2E'C000};
-constexpr Binary kNtdll = {R"(\Device\HarddiskVolume3\Windows\System32\ntdll.dll)", 0x7FFB'33A0'0000, 0x21'7000};
-constexpr Binary kKernel32 = {R"(\Device\HarddiskVolume3\Windows\System32\kernel32.dll)", 0x7FFB'3210'0000, 0xC'4000};
-constexpr Binary kRuntime = {R"(\Device\HarddiskVolume3\Windows\System32\ucrtbase.dll)", 0x7FFB'3040'0000, 0x11'1000};
-constexpr Binary kSockets = {R"(\Device\HarddiskVolume3\Windows\System32\ws2_32.dll)", 0x7FFB'3180'0000, 0x7'1000};
-constexpr Binary kServices = {R"(\Device\HarddiskVolume3\Windows\System32\services.exe)", 0x7FF6'1150'0000, 0xB'2000};
+constexpr Binary kKernel = {R"(\SystemRoot\system32\ntoskrnl.exe)", 0xFFFF'F801'4A00'0000};
+constexpr Binary kTcpip = {R"(\SystemRoot\System32\drivers\tcpip.sys)", 0xFFFF'F801'4E80'0000};
+constexpr Binary kNtdll = {R"(\Device\HarddiskVolume3\Windows\System32\ntdll.dll)", 0x7FFB'33A0'0000};
+constexpr Binary kKernel32 = {R"(\Device\HarddiskVolume3\Windows\System32\kernel32.dll)", 0x7FFB'3210'0000};
+constexpr Binary kRuntime = {R"(\Device\HarddiskVolume3\Windows\System32\ucrtbase.dll)", 0x7FFB'3040'0000};
+constexpr Binary kSockets = {R"(\Device\HarddiskVolume3\Windows\System32\ws2_32.dll)", 0x7FFB'3180'0000};
+constexpr Binary kServices = {R"(\Device\HarddiskVolume3\Windows\System32\services.exe)", 0x7FF6'1150'0000};
 constexpr Binary kExplorer = {R"(\Device\HarddiskVolume3\Windows\explorer.exe)", 0x7FF6'3C20'0000, 0x53'8000};
-constexpr Binary kInventory = {R"(\Device\HarddiskVolume3\MadeUp\inventory.exe)", 0x7FF6'7740'0000, 0x9'6000};
-constexpr Binary kOrders = {R"(\Device\HarddiskVolume3\MadeUp\orders.exe)", 0x7FF6'A120'0000, 0x4'8000};
-constexpr Binary kPricing = {R"(\Device\HarddiskVolume3\MadeUp\pricing.dll)", 0x7FFB'1C60'0000, 0x2'3000};
-constexpr Binary kReport = {R"(\Device\HarddiskVolume3\MadeUp\report.exe)", 0x7FF6'D080'0000, 0x1'C000};
+constexpr Binary kInventory = {R"(\Device\HarddiskVolume3\MadeUp\inventory.exe)", 0x7FF6'7740'0000};
+constexpr Binary kOrders = {R"(\Device\HarddiskVolume3\MadeUp\orders.exe)", 0x7FF6'A120'0000};
+constexpr Binary kPricing = {R"(\Device\HarddiskVolume3\MadeUp\pricing.dll)", 0x7FFB'1C60'0000};
+constexpr Binary kReport = {R"(\Device\HarddiskVolume3\MadeUp\report.exe)", 0x7FF6'D080'0000};
 
 // A user-mode stack: `calls`, innermost first, and then the frames in which every thread begins.
-inline std::vector<uint64_t> thread_stack(std::vector<uint64_t> calls) {
-  calls.insert(calls.end(), {kKernel32 + 0x1'257D, kNtdll + 0x5'AF08});
-  return calls;
-}
+std::vector<uint64_t> thread_stack(std::vector<uint64_t> calls);
 
-// Where orders.exe's worker calls its steps from. Samples and heap stacks both run through these.
+// Where orders.exe's worker calls its steps from.
 constexpr uint64_t kWorkerLoop = kOrders + 0x1450;
 constexpr uint64_t kReadOrder = kOrders + 0x2105;
 constexpr uint64_t kPriceOrder = kOrders + 0x2230;
