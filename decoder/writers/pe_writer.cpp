@@ -3,6 +3,7 @@
 #include "decoder/base/byte_writer.h"
 #include "decoder/pe/layout.h"
 #include "decoder/pe/pe_file.h"
+#include "decoder/writers/pe_tables.h"
 
 namespace etwlens::writers {
 namespace {
@@ -19,20 +20,7 @@ uint32_t aligned(size_t value, uint32_t alignment) {
   return static_cast<uint32_t>(align_up(value, alignment));
 }
 
-// The debug directory and the record that it points to, for the start of `section`.
-ByteBuffer debug_data(const PeSpec& spec, const pe::SectionHeader& section) {
-  ByteWriter record;
-  record.u32(pe::kCodeViewMagic).write(spec.pdb_guid).u32(spec.pdb_age).narrow_string(spec.pdb);
-  constexpr uint32_t kEntrySize = sizeof(pe::DebugEntry);
-  const pe::DebugEntry entry{.timestamp = spec.timestamp,
-                             .type = pe::kCodeViewDebugType,
-                             .size = static_cast<uint32_t>(record.size()),
-                             .rva = section.rva + kEntrySize,
-                             .file_offset = section.file_offset + kEntrySize};
-  return ByteWriter().write(entry).bytes(record.view()).take();
-}
-
-ByteBuffer optional_header(const PeSpec& spec, const pe::SectionHeader& data) {
+ByteBuffer optional_header(const PeSpec& spec, const pe::SectionHeader& data, const PeTables& tables) {
   ByteWriter out;
   out.u16(spec.is_64_bit ? pe::kOptionalMagic64 : pe::kOptionalMagic32);
   out.fill((spec.is_64_bit ? pe::kImageBaseOffset64 : pe::kImageBaseOffset32) - out.size());
@@ -41,11 +29,7 @@ ByteBuffer optional_header(const PeSpec& spec, const pe::SectionHeader& data) {
   out.u32(aligned(data.rva + data.virtual_size, kPageSize)).u32(kHeadersSize).u32(0).u16(kNativeSubsystem);
   out.fill((spec.is_64_bit ? pe::kDirectoryCountOffset64 : pe::kDirectoryCountOffset32) - out.size());
   out.u32(pe::kDirectoryCount);
-  for (size_t index = 0; index < pe::kDirectoryCount; ++index) {
-    const bool used = index == pe::kDebugDirectory && !spec.pdb.empty();
-    out.u32(used ? data.rva : 0).u32(used ? sizeof(pe::DebugEntry) : 0);
-  }
-  return out.take();
+  return out.write(tables.directories).take();
 }
 
 }  // namespace
@@ -61,11 +45,11 @@ ByteBuffer write_pe(const PeSpec& spec) {
                          .rva = aligned(text.rva + text.virtual_size, kPageSize),
                          .file_offset = text.file_offset + text.file_size,
                          .characteristics = kReadOnlySection};
-  const ByteBuffer debug = debug_data(spec, data);
-  data.virtual_size = static_cast<uint32_t>(debug.size());
-  data.file_size = aligned(debug.size(), kFileAlignment);
+  const PeTables tables = write_pe_tables(spec, data.rva, data.file_offset);
+  data.virtual_size = static_cast<uint32_t>(tables.bytes.size());
+  data.file_size = aligned(tables.bytes.size(), kFileAlignment);
 
-  const ByteBuffer optional = optional_header(spec, data);
+  const ByteBuffer optional = optional_header(spec, data, tables);
   const pe::FileHeader header{.machine = spec.is_64_bit ? pe::kMachineX64 : pe::kMachineX86,
                               .section_count = 2,
                               .timestamp = spec.timestamp,
@@ -74,7 +58,7 @@ ByteBuffer write_pe(const PeSpec& spec) {
   ByteWriter out;
   out.u16(pe::kDosMagic).fill(pe::kSignaturePointerOffset - sizeof(pe::kDosMagic)).u32(pe::kDosHeaderSize);
   out.u32(pe::kSignature).write(header).bytes(optional).write(text).write(data).align(kFileAlignment);
-  out.bytes(spec.code).align(kFileAlignment).bytes(debug).align(kFileAlignment);
+  out.bytes(spec.code).align(kFileAlignment).bytes(tables.bytes).align(kFileAlignment);
   return out.take();
 }
 

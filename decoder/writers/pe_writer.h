@@ -1,15 +1,21 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/guid.h"
+#include "decoder/pe/dynamic_relocations.h"
+#include "decoder/pe/exports.h"
 
 namespace etwlens::writers {
 
 // An image with one section of code.
 struct PeSpec {
   static constexpr uint32_t kCodeRva = 0x1000;
+
+  // In the import address table, where a closing zero follows each import.
+  static constexpr uint32_t slot_index(uint32_t import) { return 2 * import; }
 
   ByteBuffer code;
   uint64_t preferred_base = 0x140000000;
@@ -18,6 +24,9 @@ struct PeSpec {
   std::string pdb;  // if empty, the image names none
   Guid pdb_guid;
   uint32_t pdb_age = 1;
+  std::vector<pe::Export> exports;  // they are numbered from 1, whatever their `ordinal`
+  std::vector<pe::ExportReference> imports;
+  std::vector<pe::DynamicSite> sites;
 };
 
 ByteBuffer write_pe(const PeSpec& spec);

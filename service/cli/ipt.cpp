@@ -37,9 +37,8 @@ class BatchedOutput {
 };
 
 ipt::FlowSummary decode(const IptInput& input, ipt::PathSink& sink) {
-  ipt::BlockCache cache(input.code);
   Progress progress;
-  return ipt::decode_flow(input.trace, cache, sink, progress);
+  return input.decode(sink, progress);
 }
 
 // On the error stream, so that they show even when the path goes to a file.
@@ -49,18 +48,19 @@ void warn(const std::string& line) {
 
 void print_doubts(const IptInput& input, const ipt::FlowSummary& flow) {
   for (const ipt::Gap& gap : std::span(flow.gaps).first(std::min(flow.gaps.size(), kMaxPrintedGaps))) {
-    const ipt::GapReport report = ipt::report_gap(gap, input.code);
+    const ipt::GapReport report = ipt::report_gap(gap, input.code());
     warn(fmt::format("Gap after {} instructions: {} {}", gap.instruction, report.detail, report.remedy));
   }
   if (flow.gap_count > kMaxPrintedGaps) {
     warn(fmt::format("There are {} gaps in all. See --view summary.", flow.gap_count));
   }
-  for (const std::string& warning : ipt::warnings_about(input.trace, flow)) warn(warning);
+  for (const std::string& warning : ipt::warnings_about(input.trace(), flow)) warn(warning);
 }
 
 void print_summary(const IptInput& input) {
   ipt::PathSink no_path;
-  const api::Json summary = api::ipt_summary(input, decode(input, no_path), Progress());
+  Progress progress;
+  const api::Json summary = api::ipt_summary(input, decode(input, no_path), progress);
   os::print(summary.dump(2, ' ', true, api::Json::error_handler_t::replace) + '\n');
 }
 
@@ -77,7 +77,7 @@ void print_instructions(const IptInput& input) {
     if (instruction.entry) output.add(fmt::format("[{}]\n", ipt::entry_name(*instruction.entry)));
     const std::string symbol = api::printable(input.frame_at(instruction.address).symbol());
     output.add(
-        fmt::format("{:#x}  {:<24}  {}\n", instruction.address, symbol, ipt::disassemble(input.code, instruction)));
+        fmt::format("{:#x}  {:<24}  {}\n", instruction.address, symbol, ipt::disassemble(input.code(), instruction)));
   });
   const ipt::FlowSummary flow = decode(input, lister);
   output.flush();
@@ -86,7 +86,7 @@ void print_instructions(const IptInput& input) {
 
 void print_packets(const IptInput& input) {
   BatchedOutput output;
-  ipt::list_packets(input.trace, {}, Progress(), [&](const ipt::ListedPacket& listed) {
+  ipt::list_packets(input.trace(), {}, Progress(), [&](const ipt::ListedPacket& listed) {
     const std::string content = fmt::format("{:<10} {}", ipt::packet_name(listed.packet.type), describe(listed.packet));
     output.add(fmt::format("{:>8}  {}\n", listed.offset, trim(content)));
   });
@@ -131,7 +131,7 @@ ExitCode run_decode(const Values& values) {
   const View& view = find_view(view_name);
   std::vector<storage::GivenImage> images;
   for (const std::string& argument : values.all("--image")) images.push_back(read_image(argument));
-  view.print(read_ipt_input(values.get("FILE"), chosen_event(values), images));
+  with_ipt_input(values.get("FILE"), chosen_event(values), images, view.print);
   return ExitCode::kSuccess;
 }
 

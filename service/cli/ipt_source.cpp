@@ -21,6 +21,7 @@ class ImportedFile {
       : store_(folder_.path()),
         reader_(store_.read(storage::import_file(store_, file, {.name = "input"}, progress_).id, progress_)) {}
 
+  storage::Store& store() { return store_; }
   storage::TraceReader& reader() { return reader_; }
 
   std::vector<storage::IptEvent> events(size_t limit) {
@@ -80,17 +81,16 @@ storage::GivenImage read_image(const std::string& argument) {
   }
 }
 
-storage::IptInput read_ipt_input(const std::string& path, std::optional<storage::EventId> event,
-                                 const std::vector<storage::GivenImage>& images) {
+void with_ipt_input(const std::string& path, std::optional<storage::EventId> event,
+                    const std::vector<storage::GivenImage>& images, void (*use)(const storage::IptInput&)) {
   const os::InputFile file(path);
   if (std::optional<ByteBuffer> trace = event ? std::nullopt : read_lone_trace(file)) {
-    storage::IptInput input{.trace = std::move(*trace)};
-    for (const storage::GivenImage& given : images) input.code.place(given.name, given.image, given.base);
-    return input;
+    Progress progress;
+    return use({storage::lone_ipt_recording(std::move(*trace), images), progress});
   }
   ImportedFile imported(file);
-  const auto no_image = [](const ipt::Module&) { return nullptr; };
-  return storage::ipt_input(imported.reader(), event ? *event : imported.only_event(), images, no_image);
+  storage::IptSource source(imported.store(), imported.reader(), {.given = images});
+  use(source.input(event ? *event : imported.only_event()));
 }
 
 std::string list_ipt_events(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/filters.h"
+#include "api/routes/ipt/code.h"
 #include "api/routes/ipt/summary.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -21,13 +22,12 @@ constexpr size_t kMaxShownPacketBytes = 16;
 // It outlives the handler when the reply is streamed.
 class Decoding {
  public:
-  Decoding(storage::IptInput input, Progress& progress)
-      : input_(std::move(input)), cache_(input_.code), progress_(progress) {}
+  Decoding(storage::IptInput input, Progress& progress) : input_(std::move(input)), progress_(progress) {}
 
   const storage::IptInput& input() const { return input_; }
   const Progress& progress() const { return progress_; }
 
-  ipt::FlowSummary run(ipt::PathSink& sink) { return ipt::decode_flow(input_.trace, cache_, sink, progress_); }
+  ipt::FlowSummary run(ipt::PathSink& sink) { return input_.decode(sink, progress_); }
   ipt::FlowSummary run() {
     ipt::PathSink no_path;
     return run(no_path);
@@ -36,20 +36,8 @@ class Decoding {
 
  private:
   storage::IptInput input_;
-  ipt::BlockCache cache_;
   Progress& progress_;
 };
-
-std::vector<ipt::Placement> requested_images(const Request& request) {
-  std::vector<ipt::Placement> placements;
-  for (const Arguments& image : request.get<std::vector<Arguments>>("images")) {
-    placements.push_back({image.get<std::string>("artifact"), image.find<uint64_t>("base")});
-  }
-  for (const std::string& text : request.get<std::vector<std::string>>("image")) {
-    placements.push_back(ipt::parse_placement(text));
-  }
-  return placements;
-}
 
 // One more than the page holds, to learn whether another follows.
 ipt::Window requested_window(const Request& request) {
@@ -75,7 +63,7 @@ Json instructions_view(Decoding& decoding, const Request& request) {
   ipt::InstructionLister lister(window, [&](const ipt::ListedInstruction& instruction) {
     items.push_back({{"index", instruction.index},
                      {"frame", frame_json(input.frame_at(instruction.address))},
-                     {"text", ipt::disassemble(input.code, instruction)},
+                     {"text", ipt::disassemble(input.code(), instruction)},
                      {"entry", instruction.entry ? Json(ipt::entry_name(*instruction.entry)) : Json()}});
   });
   const ipt::FlowSummary flow = decoding.run(lister);
@@ -83,7 +71,7 @@ Json instructions_view(Decoding& decoding, const Request& request) {
 }
 
 Json packets_view(Decoding& decoding, const Request& request) {
-  const Bytes trace = decoding.input().trace;
+  const Bytes trace = decoding.input().trace();
   const ipt::Window window = requested_window(request);
   Json items = Json::array();
   ipt::list_packets(trace, window, decoding.progress(), [&](const ipt::ListedPacket& listed) {
@@ -124,15 +112,10 @@ Schema item_schema() {
 }  // namespace
 
 Fields ipt_decode_parameters() {
-  const Schema image = schema::object(
-      {required({"artifact", schema::text(), "The id or name of a PE image or of flat code."}),
-       {"base", schema::address(), "For a PE image, by default where the trace loaded it, else its preferred base."}});
   return Fields{with_default({"view", schema::choice({"summary", "addresses", "packets", "instructions"}),
                               "What to show. packets and instructions add a list to the summary."},
-                             "summary"),
-                {"images", schema::array(image), "Code to use besides the images that match by key."},
-                {"image", schema::array(schema::text()), "The same for a URL: ARTIFACT or ARTIFACT@BASE."}} +
-         paging_parameters();
+                             "summary")} +
+         ipt_code_parameters() + paging_parameters();
 }
 
 Schema ipt_decode_schema() {
@@ -145,7 +128,7 @@ Reply decode_ipt_event(storage::Store& store, const Request& request) {
   storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const storage::EventId id = requested_event(request, reader).id();
   const auto decoding = std::make_shared<Decoding>(
-      storage::ipt_input(reader, id, requested_images(request), store.artifacts()), request.progress());
+      storage::IptSource(store, reader, requested_ipt_code(request)).input(id), request.progress());
   const auto view = request.get<std::string>("view");
   if (view == "addresses") return addresses_view(decoding);
   if (view == "instructions") return instructions_view(*decoding, request);

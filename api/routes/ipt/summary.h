@@ -9,6 +9,6 @@
 namespace etwlens::api {
 
 Fields ipt_summary_fields();
-Json ipt_summary(const storage::IptInput& input, const ipt::FlowSummary& flow, const Progress& progress);
+Json ipt_summary(const storage::IptInput& input, const ipt::FlowSummary& flow, Progress& progress);
 
 }  // namespace etwlens::api

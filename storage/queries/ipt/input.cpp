@@ -1,50 +1,20 @@
 #include "storage/queries/ipt/input.h"
 
 #include <algorithm>
-#include <map>
 
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
-#include "storage/artifacts/artifact_store.h"
+#include "decoder/ipt/touched_modules.h"
+#include "storage/queries/dump/stored_dump.h"
 #include "storage/queries/ipt/events.h"
+#include "storage/store.h"
 
 namespace etwlens::storage {
 namespace {
 
-// Reads each artifact once, within the limit of one decode.
-class ImageLoader {
- public:
-  explicit ImageLoader(const ArtifactStore& artifacts) : artifacts_(artifacts) {}
-
-  ipt::SharedImage load(const Artifact& artifact) {
-    if (const auto known = loaded_.find(artifact.id); known != loaded_.end()) return known->second;
-    if (artifact.kind != ArtifactKind::kImage && artifact.kind != ArtifactKind::kCode) {
-      throw Error(ErrorCode::kInvalidArgument, fmt::format("The artifact {} is not code.", artifact.name),
-                  "Name a PE image, or flat code that was uploaded with kind=code.");
-    }
-    bytes_ += artifact.bytes;
-    if (bytes_ > kMaxIptImageBytes) {
-      throw Error(ErrorCode::kTooLarge,
-                  fmt::format("The images of one decode may have at most {} MiB.", kMaxIptImageBytes >> 20),
-                  "Leave out the images that the path does not run through.");
-    }
-    using Format = ipt::CodeImage::Format;
-    const Format format = artifact.kind == ArtifactKind::kImage ? Format::kPe : Format::kFlat;
-    return loaded_[artifact.id] = std::make_shared<ipt::CodeImage>(artifacts_.read(artifact), format);
-  }
-
-  ipt::SharedImage find(const ipt::Module& module) {
-    if (module.key.empty()) return nullptr;
-    const std::optional<Artifact> artifact = artifacts_.find_image(module.name, module.key);
-    return artifact ? load(*artifact) : nullptr;
-  }
-
- private:
-  const ArtifactStore& artifacts_;
-  std::map<std::string, ipt::SharedImage> loaded_;  // by id
-  uint64_t bytes_ = 0;
-};
+// Each holds the blocks of one process, or of the kernel alone, between two loads of a module.
+constexpr size_t kMaxSharedCodes = 32;
 
 ipt::Payload payload_of(const StoredEvent& event) {
   const Event record = event.record();
@@ -62,52 +32,104 @@ ipt::Payload payload_of(const StoredEvent& event) {
 }
 
 // An image of another process or time would otherwise go to its preferred base, where it never ran.
-bool is_loaded_only_elsewhere(const GivenImage& given, const std::vector<ipt::Module>& mapped,
-                              const ModuleTimeline& timeline) {
+bool is_loaded_only_elsewhere(const GivenImage& given, const ipt::AddressSpace& space, const ModuleTimeline& timeline) {
   const std::optional<pe::PeFile>& pe = given.image->pe();
   if (given.base || !pe) return false;
   const auto is_this_build = [key = pe->identity().key](const auto& module) {
     return equals_ignoring_case(module.key, key);
   };
-  return std::ranges::none_of(mapped, is_this_build) && std::ranges::any_of(timeline.all(), is_this_build);
+  return std::ranges::none_of(space.modules(), is_this_build) && std::ranges::any_of(timeline.all(), is_this_build);
+}
+
+std::shared_ptr<const ipt::DumpCode> code_in_dump(std::shared_ptr<const dump::Dump> dump) {
+  auto code = std::make_shared<ipt::DumpCode>();
+  code->modules.reserve(dump->modules.size());
+  for (const dump::Module& module : dump->modules) {
+    code->modules.push_back({module.name(), module.base, module.size, module.key(), module.pdb, module.pdb_key});
+  }
+  code->read = [dump = std::move(dump)](uint64_t address, MutableBytes into) {
+    return dump->memory->read(address, into);
+  };
+  return code;
 }
 
 }  // namespace
 
+IptInput::IptInput(IptRecording recording, Progress& progress) : recording_(std::move(recording)) {
+  if (const std::optional<bool> is_on = recording_.import_optimization) {
+    optimization_ = *is_on ? ipt::ImportOptimization::kOn : ipt::ImportOptimization::kOff;
+    return;
+  }
+  trial_ = recording_.code->try_both_ways(trace(), progress);
+  if (trial_) optimization_ = trial_->verdict();
+}
+
+ipt::FlowSummary IptInput::decode(ipt::PathSink& sink, Progress& progress, const ipt::FlowOptions& options) const {
+  return ipt::decode_flow(trace(), recording_.code->blocks(optimization_), sink, progress, options);
+}
+
 Frame IptInput::frame_at(uint64_t address) const {
-  const ipt::Module* const module = code.module_at(address);
+  const ipt::Module* const module = code().module_at(address);
+  if (recording_.images) return recording_.images->frame(module, address);
   return module != nullptr ? Frame(address, module->name, module->base) : Frame(address, nullptr);
 }
 
-IptInput ipt_input(TraceReader& reader, EventId id, const std::vector<GivenImage>& images,
-                   ipt::AddressSpace::ImageFinder find_image) {
-  const StoredEvent event = reader.event(id);
-  const ipt::Payload payload = payload_of(event);
-  const ModuleTimeline& timeline = reader.index().modules;
-  std::vector<ipt::Module> mapped;
-  for (const Module* module : timeline.mapped_at(event.process(), trigger_time(event, payload))) {
-    mapped.push_back({module->name, module->base, module->size, module->key});
-  }
-  IptInput input{payload.unwrap(), {mapped, std::move(find_image)}};
-  for (const GivenImage& given : images) {
-    if (!is_loaded_only_elsewhere(given, mapped, timeline)) input.code.place(given.name, given.image, given.base);
-  }
-  return input;
+std::shared_ptr<const symbols::ModuleSymbols> IptInput::symbols_of(const ipt::Module& module) const {
+  return recording_.images ? recording_.images->symbols_of(module) : nullptr;
 }
 
-IptInput ipt_input(TraceReader& reader, EventId id, const std::vector<ipt::Placement>& placements,
-                   const ArtifactStore& artifacts) {
-  if (placements.size() > kMaxIptImages) {
+IptRecording lone_ipt_recording(ByteBuffer trace, const std::vector<GivenImage>& images,
+                                std::optional<bool> import_optimization) {
+  ipt::AddressSpace space;
+  for (const GivenImage& given : images) space.place(given.name, given.image, given.base);
+  return {std::move(trace), std::make_shared<ipt::SharedCode>(space), nullptr, import_optimization};
+}
+
+IptSource::IptSource(Store& store, TraceReader& reader, const IptCodeOptions& options)
+    : reader_(reader),
+      images_(std::make_shared<IptImages>(store.symbols(), reader.progress(), options.wait_for_downloads)),
+      given_(options.given),
+      import_optimization_(options.import_optimization),
+      codes_(kMaxSharedCodes) {
+  if (options.images.size() > kMaxIptImages) {
     throw Error(ErrorCode::kTooLarge, fmt::format("One decode takes at most {} images.", kMaxIptImages),
                 "Leave out the images that the path does not run through.");
   }
-  const auto loader = std::make_shared<ImageLoader>(artifacts);
-  std::vector<GivenImage> images;
-  for (const ipt::Placement& placement : placements) {
-    const Artifact artifact = artifacts.find(placement.name);
-    images.push_back({std::string(base_name(artifact.name)), loader->load(artifact), placement.base});
+  for (const ipt::Placement& placement : options.images) {
+    const Artifact artifact = store.artifacts().find(placement.name);
+    given_.push_back(
+        {std::string(base_name(artifact.name)), images_->load(store.artifacts(), artifact), placement.base});
   }
-  return ipt_input(reader, id, images, [loader](const ipt::Module& module) { return loader->find(module); });
+  if (!options.dump.empty()) dump_ = code_in_dump(open_dump(store.read(options.dump, reader.progress())));
+}
+
+IptRecording IptSource::recording(const StoredEvent& event) {
+  const ipt::Payload payload = payload_of(event);
+  ByteBuffer trace = payload.unwrap();
+  // A path that stays in the kernel has the same code in every process.
+  const Process* const process = ipt::touches_user_space(trace) ? event.process() : nullptr;
+  const Mapped mapped = reader_.index().modules.mapped_at(process, trigger_time(event, payload));
+  return {std::move(trace), codes_.get(mapped, [&] { return assemble(mapped); }), images_, import_optimization_};
+}
+
+IptInput IptSource::input(EventId id) {
+  return {recording(reader_.event(id)), reader_.progress()};
+}
+
+std::shared_ptr<ipt::SharedCode> IptSource::assemble(const Mapped& mapped) const {
+  std::vector<ipt::Module> modules;
+  modules.reserve(mapped.size());
+  for (const Module* module : mapped) {
+    modules.push_back({module->name, module->base, module->size, module->key, module->pdb, module->pdb_key});
+  }
+  const auto find_image = [images = images_](const ipt::Module& module) { return images->find(module); };
+  ipt::AddressSpace space(std::move(modules), find_image);
+  if (dump_) space.use_dump(dump_);
+  for (const GivenImage& given : given_) {
+    if (!is_loaded_only_elsewhere(given, space, reader_.index().modules))
+      space.place(given.name, given.image, given.base);
+  }
+  return std::make_shared<ipt::SharedCode>(space);
 }
 
 }  // namespace etwlens::storage

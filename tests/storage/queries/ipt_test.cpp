@@ -39,9 +39,9 @@ void add_reload(testing::TestStore& store) {
 // 0 if there is no code.
 int build_seen(testing::TestStore& store, size_t event, const std::vector<ipt::Placement>& images = {}) {
   TraceReader reader = store.read();
-  const IptInput input = ipt_input(reader, ipt_events(reader, {}, {}, 9).at(event).id, images, store->artifacts());
+  const IptInput input = IptSource(store.store(), reader, {images}).input(ipt_events(reader, {}, {}, 9).at(event).id);
   ByteBuffer code(1);
-  input.code.read(kBase + writers::PeSpec::kCodeRva, code);
+  input.code().read(kBase + writers::PeSpec::kCodeRva, code);
   return code[0];
 }
 
@@ -83,8 +83,8 @@ TEST_CASE("a damaged ProcessorTrace event is listed but not decoded, and another
   store.add({writers::system_call_exit({1}, 0), {{2}, ipt::processor_trace_type(), ByteBuffer(40)}});
   TraceReader reader = store.read();
   CHECK_FALSE(ipt_events(reader, {}, {}, 9).at(0).bytes);
-  CHECK(testing::error_from([&] { ipt_input(reader, 1, {}, store->artifacts()); }).code() == ErrorCode::kNotFound);
-  CHECK(testing::error_from([&] { ipt_input(reader, 2, {}, store->artifacts()); }).code() == ErrorCode::kUnreadable);
+  CHECK(testing::error_from([&] { IptSource(store.store(), reader).input(1); }).code() == ErrorCode::kNotFound);
+  CHECK(testing::error_from([&] { IptSource(store.store(), reader).input(2); }).code() == ErrorCode::kUnreadable);
 }
 
 }  // namespace etwlens::storage

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+
+#include "decoder/ipt/address_space.h"
+#include "decoder/ipt/flow.h"
+
+namespace etwlens::ipt {
+
+// kEither: the path passes no branch that it would change.
+enum class ImportOptimization : uint8_t { kOff, kOn, kEither };
+
+// "off", "on" or "either".
+std::string_view optimization_name(ImportOptimization optimization);
+
+// How the start of a trace decodes with import optimization and without.
+struct OptimizationTrial {
+  struct Outcome {
+    uint64_t instructions = 0;
+    uint64_t contradictions = 0;
+  };
+
+  size_t bytes = 0;  // as many as it took to tell
+  Outcome on;
+  Outcome off;
+
+  ImportOptimization verdict() const;
+};
+
+// Whether the gap shows that the code is not what ran.
+constexpr bool is_contradiction(GapReason reason) {
+  return reason == GapReason::kMismatch || reason == GapReason::kFailedReturn ||
+         reason == GapReason::kInvalidInstruction || reason == GapReason::kEndlessLoop;
+}
+
+// One address space, as in the files and as import optimization leaves it, with the blocks decoded so far of each.
+// Any number of traces and threads may use it at once.
+class SharedCode {
+ public:
+  explicit SharedCode(const AddressSpace& space);
+  SharedCode(const SharedCode&) = delete;
+  SharedCode& operator=(const SharedCode&) = delete;
+
+  const AddressSpace& space(ImportOptimization optimization) const {
+    return optimization == ImportOptimization::kOn ? optimized_ : plain_;
+  }
+  BlockCache& blocks(ImportOptimization optimization) {
+    return optimization == ImportOptimization::kOn ? optimized_blocks_ : plain_blocks_;
+  }
+
+  // Nothing if the two ways cannot differ for this trace.
+  std::optional<OptimizationTrial> try_both_ways(Bytes trace, Progress& progress);
+
+ private:
+  OptimizationTrial::Outcome try_one_way(Bytes trace, ImportOptimization optimization, Progress& progress);
+
+  AddressSpace plain_;
+  AddressSpace optimized_;
+  BlockCache plain_blocks_;
+  BlockCache optimized_blocks_;
+};
+
+}  // namespace etwlens::ipt
