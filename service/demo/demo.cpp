@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "decoder/writers/etl_writer.h"
+#include "service/demo/power.h"
 #include "service/demo/story.h"
 #include "service/demo/traced_call.h"
 #include "storage/import/import.h"
@@ -15,9 +16,10 @@ constexpr const char* kName = "demo";
 constexpr const char* kOtherName = "made-up-demo";
 
 Events story() {
+  const std::vector<Sleep> all_sleeps = sleeps();
   Events events;
-  for (const Events& chapter :
-       {machine_events(), cpu_events(), network_events(), heap_events(), traced_call_events()}) {
+  for (const Events& chapter : {machine_events(), cpu_events(), network_events(), heap_events(),
+                                power_events(all_sleeps), interrupt_events(all_sleeps), traced_call_events()}) {
     events.insert(events.end(), chapter.begin(), chapter.end());
   }
   return events;

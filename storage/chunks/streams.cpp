@@ -7,6 +7,7 @@
 #include "decoder/events/providers.h"
 #include "decoder/events/schema_catalog.h"
 #include "decoder/events/state_records.h"
+#include "decoder/power/event_ids.h"
 
 namespace etwlens::storage {
 namespace {
@@ -14,8 +15,7 @@ namespace {
 // Timer and counter samples, and the records that say what is sampled and how often.
 constexpr auto kSamplingOpcodes = std::to_array<uint8_t>({46, 47, 48, 72, 73, 74});
 constexpr uint8_t kFileRundown = 36;
-constexpr Guid kProcessorPower = "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid;
-constexpr auto kProcessorPowerRundowns = std::to_array<uint16_t>({44, 56, 64, 65, 68, 82, 147, 158, 203});
+constexpr auto kProcessorPowerRundowns = std::to_array<uint16_t>({44, 56, 64, 65, 68, 82, 91, 147, 150, 158, 203});
 
 constexpr auto kByProvider = std::to_array<std::pair<Guid, Stream>>({
     {providers::kEventTrace, Stream::kMachine},
@@ -30,7 +30,8 @@ constexpr auto kByProvider = std::to_array<std::pair<Guid, Stream>>({
     {providers::kPerfInfo, Stream::kScheduler},
     {providers::kAlpc, Stream::kScheduler},
     {providers::kPower, Stream::kPower},
-    {kProcessorPower, Stream::kPower},
+    {power::kProcessorPower, Stream::kPower},
+    {power::kKernelTimer, Stream::kPower},
     {providers::kTcpIp, Stream::kNetwork},
     {providers::kUdpIp, Stream::kNetwork},
     {providers::kDiskIo, Stream::kIo},
@@ -53,7 +54,7 @@ Stream stream_of(const EventType& type) {
     return Stream::kSamples;
   }
   if ((type.provider == providers::kFileIo && type.opcode == kFileRundown) ||
-      (type.provider == kProcessorPower && std::ranges::count(kProcessorPowerRundowns, type.id) != 0)) {
+      (type.provider == power::kProcessorPower && std::ranges::count(kProcessorPowerRundowns, type.id) != 0)) {
     return Stream::kMachine;
   }
   for (const auto& [provider, stream] : kByProvider) {

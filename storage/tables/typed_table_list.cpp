@@ -1,9 +1,12 @@
+#include "storage/queries/interrupts/table.h"
+#include "storage/queries/power/tables.h"
 #include "storage/tables/typed_table.h"
 
 namespace etwlens::storage {
 
 std::vector<const TypedTable*> typed_tables() {
-  return {};
+  return {&kInterruptsTable,  &kIdlePeriodsTable, &kIdleSelectionsTable, &kExitLatenciesTable,
+          &kPowerLevelsTable, &kHwpRequestsTable, &kUtilityTable};
 }
 
 }  // namespace etwlens::storage

@@ -29,7 +29,7 @@ ProviderSchema schema_of(const ProviderTable& table) {
 ProviderSchemas read_tables() {
   ProviderSchemas schemas;
   for (const auto& tables : {trace_tables(), hardware_tables(), process_tables(), cpu_tables(), memory_tables(),
-                             io_tables(), network_tables(), manifest_tables()}) {
+                             io_tables(), network_tables(), manifest_tables(), processor_power_tables()}) {
     for (const ProviderTable& table : tables) schemas.emplace(table.guid, schema_of(table));
   }
   // Kernel classes without a table still get the kernel's name.

@@ -32,7 +32,7 @@ constexpr auto kTypeNames = std::to_array<TypeName>({
     {"user", kTokenUser},   {"wstr", kUtf16},
     {"str", kNarrow},       {"bytes", kBinary},
     {"align64", kAlign64},  {"switches", kCompactSwitches},
-    {"{", kStruct},
+    {"bool32", kBool32},    {"{", kStruct},
 });
 
 [[noreturn]] void refuse(std::string_view part) {

@@ -31,5 +31,6 @@ std::span<const ProviderTable> memory_tables();   // faults, heaps, pool, object
 std::span<const ProviderTable> io_tables();       // disk, files, registry
 std::span<const ProviderTable> network_tables();
 std::span<const ProviderTable> manifest_tables();  // providers whose manifests are part of Windows
+std::span<const ProviderTable> processor_power_tables();
 
 }  // namespace etwlens::events

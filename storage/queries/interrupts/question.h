@@ -1,0 +1,9 @@
+#pragma once
+
+#include "storage/queries/overview/question.h"
+
+namespace etwlens::storage {
+
+extern const Question kInterruptQuestion;
+
+}  // namespace etwlens::storage
