@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "api/routes/dump/threads.h"
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
@@ -50,32 +51,31 @@ Json list_processes(storage::Store& store, const Request& request) {
 }
 
 Schema thread_schema() {
-  return schema::object(
-      {{"tid", schema::integer(), "Its Windows id, which may be used again."},
-       {"name", nullable_text(), "The name that its program gave it."},
-       {"pid", schema::integer(), "Its process."},
-       {"process_id", nullable_integer(), "That process's one lifetime."},
-       {"process", nullable_text(), "The process's name."},
-       {"start_ts", nullable_integer(), "When it started, if the trace saw that."},
-       {"end_ts", nullable_integer(), "When it exited, if the trace saw that."},
-       {"suspend_count", nullable_integer(), "Null: events do not tell."},
-       {"stack", schema::nullable(schema::array(frame_schema())), "Null: its events have the stacks."}});
+  return schema::object(Fields{{"tid", schema::integer(), "Its Windows id, which may be used again."},
+                               {"name", nullable_text(), "The name that its program gave it."},
+                               {"pid", schema::integer(), "Its process."},
+                               {"process_id", nullable_integer(), "That process's one lifetime."},
+                               {"process", nullable_text(), "The process's name."},
+                               {"start_ts", nullable_integer(), "When it started, if the trace saw that."},
+                               {"end_ts", nullable_integer(), "When it exited, if the trace saw that."}} +
+                        DumpThreadFields::fields());
 }
 
 Json list_threads(storage::Store& store, const Request& request) {
-  const storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const auto threads = storage::list_threads(reader.index(), requested_state(request, reader));
-  return page_of(request, threads, [&reader](const storage::Thread* thread) -> Json {
+  const DumpThreadFields dumped(reader);
+  return page_of(request, threads, [&](const storage::Thread* thread) -> Json {
     const storage::Process* const process = reader.index().process_of(*thread);
-    return {{"tid", thread->tid},
-            {"name", text_or_null(thread->name)},
-            {"pid", thread->pid},
-            {"process_id", process_id_or_null(process)},
-            {"process", process_name_or_null(process)},
-            {"start_ts", integer_or_null(thread->start)},
-            {"end_ts", integer_or_null(thread->end)},
-            {"suspend_count", nullptr},
-            {"stack", nullptr}};
+    Json item = {{"tid", thread->tid},
+                 {"name", text_or_null(thread->name)},
+                 {"pid", thread->pid},
+                 {"process_id", process_id_or_null(process)},
+                 {"process", process_name_or_null(process)},
+                 {"start_ts", integer_or_null(thread->start)},
+                 {"end_ts", integer_or_null(thread->end)}};
+    dumped.add(item, *thread);
+    return item;
   });
 }
 

@@ -119,15 +119,11 @@ void read_virtual_memory(Dump& dump) {
 
 void read_tagged_data(Dump& dump, uint64_t offset) {
   const ByteSource& file = *dump.file;
-  const ByteBuffer head = file.read(offset, sizeof(TaggedDataHeader));
-  if (head.size() < sizeof(TaggedDataHeader) || load<TaggedDataHeader>(head.data()).magic != TaggedDataHeader().magic) {
-    return;
-  }
-  offset += load<TaggedDataHeader>(head.data()).size;
+  const auto head = value_in<TaggedDataHeader>(file, offset);
+  if (!head || head->magic != TaggedDataHeader().magic) return;
+  offset += head->size;
   while (offset < file.size() && dump.tagged.size() < kMaxTaggedRecords) {
-    const ByteBuffer bytes = file.read(offset, sizeof(TaggedRecord));
-    if (bytes.size() < sizeof(TaggedRecord)) break;
-    const auto record = load<TaggedRecord>(bytes.data());
+    const auto record = value_in<TaggedRecord>(file, offset).value_or(TaggedRecord{.header_size = 0});
     if (record.header_size != sizeof(TaggedRecord)) break;  // the file may be padded
     const uint64_t start = std::min(offset + sizeof(TaggedRecord) + record.padding_before, file.size());
     dump.tagged.push_back({record.tag, start, std::min<uint64_t>(record.size, file.size() - start)});

@@ -324,6 +324,10 @@ constexpr size_t kSize = 0x380;
 
 // In EtwpDebuggerData, the pointer to the array of loggers.
 constexpr size_t kEtwDataLoggers = 0x10;
+// In a buffer's header, its link in its logger's list.
+constexpr size_t kBufferLink = 0x38;
+// KUSER_SHARED_DATA.QpcFrequency
+constexpr uint64_t kSharedCounterFrequency = 0xFFFF'F780'0000'0300;
 
 struct TaggedDataHeader {
   std::array<char, 8> magic = {'D', 'u', 'm', 'p', 'B', 'l', 'o', 'b'};

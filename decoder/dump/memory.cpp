@@ -65,8 +65,13 @@ Absence ListedMemory::why_absent(uint64_t address) const {
 }
 
 uint64_t ListedMemory::skip_absent(uint64_t address) const {
-  const auto after = std::ranges::upper_bound(held_, address, {}, &Extent::address);
-  return after != held_.end() ? after->address : 0;
+  const auto next_in = [address](const std::vector<Extent>& extents) {
+    const auto after = std::ranges::upper_bound(extents, address, {}, &Extent::address);
+    return after != extents.end() ? after->address : UINT64_MAX;
+  };
+  const Extent* const cut = extent_at(cut_off_, address);
+  const uint64_t next = std::min(next_in(held_), cut != nullptr ? cut->address + cut->size : next_in(cut_off_));
+  return next != UINT64_MAX ? next : 0;
 }
 
 }  // namespace etwlens::dump

@@ -27,7 +27,7 @@ class Memory {
   virtual size_t read(uint64_t address, MutableBytes into) const = 0;
   // For an address that cannot be read.
   virtual Absence why_absent(uint64_t address) const = 0;
-  // For an address that cannot be read: a later one, before which nothing can be. 0 if none after it can.
+  // For an address that cannot be read: a later one, up to which all are absent for the same reason, or 0 for the end.
   virtual uint64_t skip_absent(uint64_t address) const = 0;
 
   // Up to `count` bytes, which the caller has bounded.

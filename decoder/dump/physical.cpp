@@ -81,12 +81,11 @@ uint64_t lose_page_list(Dump& dump) {
 
 template <typename Header>
 std::optional<Header> second_header(const Dump& dump) {
-  const ByteBuffer bytes = dump.file->read(kernel_header::kSize, sizeof(Header));
-  if (bytes.size() < sizeof(Header)) return std::nullopt;
-  const auto header = load<Header>(bytes.data());
+  const auto header = value_in<Header>(*dump.file, kernel_header::kSize);
+  const auto expected = Header().magic;
   // The first letter tells only how much was dumped.
-  const bool is_marked = std::equal(header.magic.begin() + 1, header.magic.end(), Header().magic.begin() + 1);
-  return is_marked ? std::optional(header) : std::nullopt;
+  const bool is_marked = header && std::equal(expected.begin() + 1, expected.end(), header->magic.begin() + 1);
+  return is_marked ? header : std::nullopt;
 }
 
 uint64_t lay_out_runs(Dump& dump, const std::vector<PageRun>& runs, uint64_t offset) {

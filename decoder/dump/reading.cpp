@@ -87,10 +87,7 @@ void note_pdb(Module& module, Bytes codeview) {
   ByteCursor record(codeview, "A CodeView record");
   if (codeview.size() < sizeof(Guid) + 2 * sizeof(uint32_t) || record.u32() != pe::kCodeViewMagic) return;
   const auto guid = record.read<Guid>();
-  for (const char digit : guid.to_string()) {
-    if (digit != '-') module.pdb_key += digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;
-  }
-  module.pdb_key += fmt::format("{:X}", record.u32());
+  module.pdb_key = pe::pdb_key(guid, record.u32());
   module.pdb = base_name(record.narrow_string());
 }
 

@@ -24,6 +24,12 @@ T field_at(Bytes record, size_t offset) {
   return cursor.read<T>();
 }
 
+template <typename T>
+std::optional<T> value_in(const ByteSource& file, uint64_t offset) {
+  const ByteBuffer bytes = file.read(offset, sizeof(T));
+  return bytes.size() == sizeof(T) ? std::optional(load<T>(bytes.data())) : std::nullopt;
+}
+
 // Entries of one size, as many as the file has and the limit allows. It warns of the rest.
 class Table {
  public:

@@ -6,12 +6,6 @@
 namespace etwlens::dump {
 namespace {
 
-template <typename T>
-std::optional<T> value_in(const ByteSource& file, uint64_t offset) {
-  const ByteBuffer bytes = file.read(offset, sizeof(T));
-  return bytes.size() == sizeof(T) ? std::optional(load<T>(bytes.data())) : std::nullopt;
-}
-
 void read_drivers(Dump& dump, const TriageHeader& header) {
   const Table entries(dump, {"drivers", triage_driver::kSize, kMaxModules}, header.drivers, header.driver_count);
   dump.modules.reserve(entries.size());

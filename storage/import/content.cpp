@@ -2,6 +2,7 @@
 
 #include "decoder/archive/archive.h"
 #include "decoder/base/error.h"
+#include "decoder/dump/dump.h"
 #include "decoder/etl/logfile_header.h"
 #include "decoder/events/manifest.h"
 #include "decoder/heap/stream_layout.h"
@@ -12,13 +13,14 @@ namespace etwlens::storage {
 namespace {
 
 constexpr std::string_view kWhatImports =
-    "Send an .etl file, a raw heap snapshot, a UMDH log or diff, or Intel PT as bytes or hex; each may be in gzip or "
-    "zip. With curl use --data-binary @FILE, since -d and --data damage binary files.";
+    "Send an .etl file, a dump, a raw heap snapshot, a UMDH log or diff, or Intel PT as bytes or hex; each may be in "
+    "gzip or zip. With curl use --data-binary @FILE, since -d and --data damage binary files.";
 
 }  // namespace
 
 Content content_of(Bytes head) {
   if (etl::looks_like_etl(head)) return Content::kEtl;
+  if (dump::looks_like_dump(head)) return Content::kDump;
   if (archive::detect(head) != archive::Format::kNone) return Content::kArchive;
   try {
     refuse_foreign(head);
@@ -43,9 +45,6 @@ void refuse_foreign(Bytes head) {
     refuse("This is a manifest, not a trace.", "Upload it to POST /api/v1/artifacts.");
   if (text.starts_with("ElfFile"))
     refuse("This is an event log (.evtx), not an ETW trace.", "Open it in Event Viewer.");
-  if (text.starts_with("MDMP") || text.starts_with("PAGEDU")) {
-    refuse("This is a memory dump, which this version of etwlens does not import.", kWhatImports);
-  }
 }
 
 void refuse_unknown() {

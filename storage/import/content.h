@@ -7,6 +7,7 @@ namespace etwlens::storage {
 // What a file is, as far as its first bytes tell. In a zip, the earliest of these that occurs is what gets imported.
 enum class Content : uint8_t {
   kEtl,
+  kDump,
   kHeapStream,
   kUmdh,
   kUnknown,  // Intel PT has no mark at its start, so it is tried last, on the whole file

@@ -5,9 +5,11 @@
 #include "decoder/etl/reader.h"
 #include "decoder/ipt/payload.h"
 #include "decoder/writers/heap_writer.h"
+#include "storage/import/dump_import.h"
 #include "storage/import/umdh_series.h"
 #include "storage/import/unpack.h"
 #include "storage/ingest/trace_writer.h"
+#include "storage/queries/dump/stored_dump.h"
 #include "storage/queries/heap/umdh.h"
 
 namespace etwlens::storage {
@@ -32,6 +34,11 @@ class Import {
       }
       return reader.outcome();
     });
+  }
+
+  TraceInfo dump() {
+    return import_dump(store_, {options_.name, std::string(kDumpTraceKind), options_.made_up},
+                       unpacked_.files().front(), unpacked_.warnings(), progress_);
   }
 
   // Several streams make a series, in the order of their names.
@@ -115,17 +122,27 @@ class Import {
   Progress& progress_;
 };
 
-}  // namespace
-
-TraceInfo import_file(Store& store, const ByteSource& file, const ImportOptions& options, Progress& progress) {
-  const Unpacked unpacked(options.name, file, options.member, store.scratch_folder(), progress);
+TraceInfo import_any(Store& store, const Unpacked::File& file, const ImportOptions& options, Progress& progress) {
+  const Unpacked unpacked(file, options.member, store.scratch_folder(), progress);
   Import files(store, options, unpacked, progress);
   switch (unpacked.files().front().content) {
     case Content::kEtl: return files.etl();
+    case Content::kDump: return files.dump();
     case Content::kHeapStream: return files.heap_streams();
     case Content::kUmdh: return files.umdh_files();
     default: return files.processor_traces();
   }
+}
+
+}  // namespace
+
+TraceInfo import_file(Store& store, const ByteSource& file, const ImportOptions& options, Progress& progress) {
+  return import_any(store, {.name = options.name, .source = &file}, options, progress);
+}
+
+TraceInfo import_upload(Store& store, os::TempFile& upload, const ImportOptions& options, Progress& progress) {
+  const os::InputFile file(upload.path());
+  return import_any(store, {.name = options.name, .source = &file, .owner = &upload}, options, progress);
 }
 
 }  // namespace etwlens::storage

@@ -5,6 +5,7 @@
 
 #include "decoder/base/byte_source.h"
 #include "decoder/heap/umdh.h"
+#include "storage/os/file.h"
 #include "storage/store.h"
 
 namespace etwlens::storage {
@@ -20,5 +21,7 @@ struct ImportOptions {
 
 // Stores a file as a new trace, all or nothing. Its content tells its kind.
 TraceInfo import_file(Store& store, const ByteSource& file, const ImportOptions& options, Progress& progress);
+// The same for a file in the store's scratch folder, which is moved rather than copied if it must be kept.
+TraceInfo import_upload(Store& store, os::TempFile& upload, const ImportOptions& options, Progress& progress);
 
 }  // namespace etwlens::storage

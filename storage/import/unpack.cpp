@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "decoder/archive/gzip.h"
-#include "decoder/archive/zip_reader.h"
 #include "decoder/base/text.h"
 #include "decoder/etl/reader.h"
 #include "decoder/heap/umdh.h"
@@ -49,10 +48,9 @@ void check_worth_expanding(Bytes head, uint64_t size) {
 
 }  // namespace
 
-Unpacked::Unpacked(const std::string& name, const ByteSource& upload, std::string member, std::string scratch_folder,
-                   Progress& progress)
+Unpacked::Unpacked(const File& upload, std::string member, std::string scratch_folder, Progress& progress)
     : member_(std::move(member)), scratch_folder_(std::move(scratch_folder)), progress_(progress) {
-  add(name, upload, 0);
+  add(upload, 0);
   if (!member_.empty() && !saw_zip_) {
     throw Error(ErrorCode::kInvalidArgument, "A member was chosen, but the file is not a zip.", "Leave out `member`.");
   }
@@ -66,22 +64,24 @@ Unpacked::Unpacked(const std::string& name, const ByteSource& upload, std::strin
   std::erase_if(files_, [best](const File& file) { return file.content != best; });
 }
 
-void Unpacked::add(const std::string& name, const ByteSource& source, int depth) {
+void Unpacked::add(File file, int depth) {
+  const ByteSource& source = *file.source;
   const ByteBuffer head = source.read(0, kContentHeadSize);
   const Content content = content_of(head);
   if (content == Content::kForeign) refuse_foreign(head);
   if (content == Content::kEtl) {
     // The head holds the logger's name and the time it started, to 100 ns.
-    const auto twin = std::ranges::find_if(files_, [&](const File& file) {
-      return file.source->size() == source.size() && file.source->read(0, kContentHeadSize) == head;
+    const auto twin = std::ranges::find_if(files_, [&](const File& other) {
+      return other.source->size() == source.size() && other.source->read(0, kContentHeadSize) == head;
     });
     if (twin != files_.end()) {
-      warn(fmt::format("{} was left out: it is a copy of {}.", name, twin->name));
+      warn(fmt::format("{} was left out: it is a copy of {}.", file.name, twin->name));
       return;
     }
   }
   if (content != Content::kArchive) {
-    files_.push_back({name, &source, content});
+    file.content = content;
+    files_.push_back(std::move(file));
     return;
   }
   if (depth == kMaxArchiveDepth) {
@@ -95,7 +95,7 @@ void Unpacked::add(const std::string& name, const ByteSource& source, int depth)
   const auto expand = [&](uint64_t limit, const archive::Sink& sink) {
     archive::expand_gzip(source, limit, sink, progress_);
   };
-  add(name, expand_to_file(expand), depth + 1);
+  add(expand_to_file(file.name, expand), depth + 1);
 }
 
 void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
@@ -117,6 +117,7 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
       unknown.push_back(&member);
     }
   }
+  choose_among_dumps(reader, traces);
   if (traces.empty() && unknown.size() <= kMaxUnknownMembers) traces = unknown;
   if (files_.size() + traces.size() > etl::kMaxFiles) {
     throw Error(ErrorCode::kTooLarge, fmt::format("The zip holds more than {} traces.", etl::kMaxFiles),
@@ -127,7 +128,29 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
     const auto expand = [&](uint64_t limit, const archive::Sink& sink) {
       reader.expand(*member, limit, sink, progress_);
     };
-    add(member->name, expand_to_file(expand), depth + 1);
+    add(expand_to_file(member->name, expand), depth + 1);
+  }
+}
+
+// A dump is a trace by itself, and may be too large to expand in vain.
+void Unpacked::choose_among_dumps(archive::ZipReader& reader, std::vector<const archive::ZipMember*>& traces) {
+  std::vector<const archive::ZipMember*> dumps;
+  bool has_etl = false;
+  for (const archive::ZipMember* const member : traces) {
+    const Content content = content_of(reader.head(*member, kContentHeadSize));
+    if (content == Content::kDump) dumps.push_back(member);
+    has_etl = has_etl || content == Content::kEtl;
+  }
+  if (has_etl) {
+    for (const archive::ZipMember* const member : dumps) {
+      warn(fmt::format("{} was left out: a dump is a trace by itself. Choose it with `member`.", member->name));
+      std::erase(traces, member);
+    }
+  } else if (dumps.size() > 1) {
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("The zip holds {} dumps, such as {} and {}, and each is a trace by itself.", dumps.size(),
+                            dumps[0]->name, dumps[1]->name),
+                "Choose one with `member`, or send each by itself.");
   }
 }
 
@@ -136,7 +159,7 @@ void Unpacked::warn(std::string text) {
 }
 
 template <typename Expand>
-const ByteSource& Unpacked::expand_to_file(const Expand& expand) {
+Unpacked::File Unpacked::expand_to_file(const std::string& name, const Expand& expand) {
   Expanded& expanded = *expanded_.emplace_back(std::make_unique<Expanded>(scratch_folder_));
   ByteBuffer head;
   expand(kMaxExpandedBytes - expanded_bytes_, [&](Bytes piece) {
@@ -147,7 +170,7 @@ const ByteSource& Unpacked::expand_to_file(const Expand& expand) {
   });
   expanded_bytes_ += expanded.file.size();
   expanded.source = std::make_unique<os::InputFile>(expanded.file.path());
-  return *expanded.source;
+  return {.name = name, .source = expanded.source.get(), .owner = &expanded.file};
 }
 
 }  // namespace etwlens::storage

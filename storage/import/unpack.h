@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "decoder/archive/zip_reader.h"
 #include "decoder/base/progress.h"
 #include "storage/import/content.h"
 #include "storage/os/file.h"
@@ -20,12 +21,12 @@ class Unpacked {
     std::string name;
     const ByteSource* source = nullptr;
     Content content{};
+    os::TempFile* owner = nullptr;  // if it is a file of the store's own, which may be kept as it is
   };
 
   // Expanded files go to `scratch_folder`, and last as long as this object. If `member` is given, only zip members
   // whose name holds that text are considered.
-  Unpacked(const std::string& name, const ByteSource& upload, std::string member, std::string scratch_folder,
-           Progress& progress);
+  Unpacked(const File& upload, std::string member, std::string scratch_folder, Progress& progress);
 
   // Never empty, and all of one content.
   const std::vector<File>& files() const { return files_; }
@@ -39,11 +40,12 @@ class Unpacked {
     std::unique_ptr<os::InputFile> source;  // closed before the file is removed
   };
 
-  void add(const std::string& name, const ByteSource& source, int depth);
+  void add(File file, int depth);
   void add_zip_members(const ByteSource& zip, int depth);
+  void choose_among_dumps(archive::ZipReader& reader, std::vector<const archive::ZipMember*>& traces);
   void warn(std::string text);
   template <typename Expand>
-  const ByteSource& expand_to_file(const Expand& expand);
+  File expand_to_file(const std::string& name, const Expand& expand);
 
   std::string member_;
   std::string scratch_folder_;

@@ -8,9 +8,11 @@ StateRecorder::StateRecorder(sqlite::Database& database)
       insert_image_(database.prepare("INSERT INTO image_records VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)")) {}
 
 void StateRecorder::record(const Event& event, Nanos ts) {
-  if (const std::optional<events::StateRecord> state = events::read_state_record(event)) {
-    std::visit([this, ts](const auto& record) { insert(record, ts); }, *state);
-  }
+  if (const std::optional<events::StateRecord> state = events::read_state_record(event)) record(*state, ts);
+}
+
+void StateRecorder::record(const events::StateRecord& state, Nanos ts) {
+  std::visit([this, ts](const auto& one) { insert(one, ts); }, state);
 }
 
 void StateRecorder::insert(const events::ProcessRecord& process, Nanos ts) {

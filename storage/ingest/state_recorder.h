@@ -13,6 +13,7 @@ class StateRecorder {
   explicit StateRecorder(sqlite::Database& database);
 
   void record(const Event& event, Nanos ts);
+  void record(const events::StateRecord& state, Nanos ts);
 
  private:
   void insert(const events::ProcessRecord& process, Nanos ts);

@@ -1,13 +1,14 @@
 #include "storage/ingest/upgrade.h"
 
 #include "storage/ingest/chunk_sealer.h"
+#include "storage/ingest/dump_state.h"
 #include "storage/trace/chunk_reader.h"
 
 namespace etwlens::storage {
 namespace {
 
 // Records are kept whole, so sealing every chunk again repairs all that an older etwlens read wrongly from them.
-void derive_again(sqlite::Database& database, const TraceInfo& info) {
+void derive_again(sqlite::Database& database, const TraceInfo& info, const std::string& path) {
   sqlite::Transaction transaction(database);
   reset_derived_tables(database, info.whole_from);
   const TypeTable types(database);
@@ -24,6 +25,7 @@ void derive_again(sqlite::Database& database, const TraceInfo& info) {
     }
     sealer.seal(pending, summary->first_id, summary->clock);
   }
+  record_dump_state_again(database, path);
   transaction.commit();
 }
 
@@ -34,7 +36,7 @@ TraceInfo open_and_upgrade(const std::string& path) {
   sqlite::Database database(path, sqlite::Database::Access::kReadWrite);
   kTraceFormat.migrate(database);
   TraceInfo info = load_trace_info(database);
-  if (!derived_tables_are_current(database)) derive_again(database, info);
+  if (!derived_tables_are_current(database)) derive_again(database, info, path);
   return info;
 }
 

@@ -24,7 +24,7 @@ CREATE TABLE chunks(first_id INTEGER PRIMARY KEY, stream INTEGER, count INTEGER,
   last_ts INTEGER, frequency INTEGER, origin_raw INTEGER, origin INTEGER, summary BLOB);
 CREATE TABLE chunk_data(first_id INTEGER PRIMARY KEY, headers BLOB, body BLOB);
 CREATE TABLE expired_processes(pid INTEGER PRIMARY KEY, count INTEGER);
-CREATE TABLE dump_reading(with_symbols INTEGER);
+CREATE TABLE dump_reading(ts INTEGER, awaits_symbols INTEGER);
 CREATE TABLE dump_loggers(id INTEGER, name TEXT, source INTEGER, buffer_size INTEGER, buffers INTEGER, events INTEGER,
   first_ts INTEGER, last_ts INTEGER);
 

@@ -1,9 +1,12 @@
 #include "storage/queries/dump/stored_dump.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
+#include "storage/symbols/symbolizer.h"
 
 namespace etwlens::storage {
 
@@ -30,6 +33,35 @@ std::shared_ptr<const dump::Dump> open_dump(const TraceReader& reader) {
   }
   const auto opened = std::make_shared<const Opened>(path);
   return {opened, &opened->dump};
+}
+
+Nanos dump_ts(TraceReader& reader) {
+  return std::clamp<Nanos>(reader.database().integer("SELECT ts FROM dump_reading"), 0, kMaxNanos);
+}
+
+bool dump_awaits_symbols(TraceReader& reader) {
+  return reader.database().integer("SELECT awaits_symbols FROM dump_reading") != 0;
+}
+
+Module module_of_dump(const dump::Module& module) {
+  return {.base = module.base,
+          .size = module.size,
+          .name = module.name(),
+          .path = module.path,
+          .key = module.key(),
+          .pdb = module.pdb,
+          .pdb_key = module.pdb_key};
+}
+
+Frame dump_frame(Symbolizer& symbols, const dump::Dump& dump, uint64_t address) {
+  const dump::Module* const in = dump.module_at(address);
+  const Module module = in != nullptr ? module_of_dump(*in) : Module();
+  return symbols.frame(in != nullptr ? &module : nullptr, address);
+}
+
+dump::Kernel kernel_of(const dump::Dump& dump, Symbolizer& symbols) {
+  const dump::Module* const kernel = dump.kernel_module();
+  return {dump, kernel != nullptr ? symbols.module_symbols(module_of_dump(*kernel)) : nullptr};
 }
 
 }  // namespace etwlens::storage

@@ -1,0 +1,70 @@
+#include "storage/queries/dump/report.h"
+
+#include <algorithm>
+
+#include "decoder/events/providers.h"
+#include "storage/trace/event_scan.h"
+
+namespace etwlens::storage {
+namespace {
+
+constexpr auto kDumpDpcOpcodes = std::to_array<uint8_t>({66, 68, 69});  // threaded, ordinary and timer
+constexpr auto kDumpIsrOpcodes = std::to_array<uint8_t>({50, 67, 92});  // message-signalled, line and unexpected
+
+void note_last_events(TraceReader& reader, std::span<const uint8_t> opcodes, std::vector<DumpProcessor>& processors,
+                      std::optional<Nanos> DumpProcessor::*last) {
+  const auto is_wanted = [opcodes](const TypeInfo& info) {
+    return info.type.provider == providers::kPerfInfo && std::ranges::count(opcodes, info.type.opcode) != 0;
+  };
+  EventScan scan(reader, {.type = is_wanted}, Order::kDescending);
+  for (size_t missing = processors.size(); missing != 0;) {
+    const StoredEvent* const event = scan.next();
+    if (event == nullptr) return;
+    if (event->cpu() >= processors.size() || processors[event->cpu()].*last) continue;
+    processors[event->cpu()].*last = event->ts();
+    --missing;
+  }
+}
+
+std::vector<DumpLogger> load_dump_loggers(TraceReader& reader) {
+  std::vector<DumpLogger> loggers;
+  for (auto row = reader.database().prepare("SELECT * FROM dump_loggers ORDER BY id"); row.step();) {
+    loggers.push_back({row.integer<uint32_t>(0), row.text(1), row.integer<dump::LoggerSource>(2),
+                       row.integer<uint32_t>(3), row.integer<uint64_t>(4), row.integer<uint64_t>(5),
+                       row.optional_integer(6), row.optional_integer(7)});
+  }
+  return loggers;
+}
+
+}  // namespace
+
+DumpReport::DumpReport(TraceReader& reader)
+    : dump(open_dump(reader)),
+      ts(dump_ts(reader)),
+      virtual_machine(dump::detect_virtual_machine(*dump)),
+      loggers(load_dump_loggers(reader)) {
+  const dump::Kernel kernel = kernel_of(*dump, reader.symbols());
+  tasks = dump::read_tasks(kernel, reader.progress());
+  if (!dump->bug_check) return;
+
+  const std::vector<dump::Processor> states = dump::read_processors(kernel);
+  processors.reserve(states.size());
+  for (const dump::Processor& state : states) processors.push_back({state});
+  for (const dump::Thread& thread : tasks.threads) {
+    if (thread.cpu) processors.at(*thread.cpu).thread = &thread;
+  }
+  note_last_events(reader, kDumpDpcOpcodes, processors, &DumpProcessor::last_dpc);
+  note_last_events(reader, kDumpIsrOpcodes, processors, &DumpProcessor::last_isr);
+  std::vector<std::optional<Nanos>> last_active;
+  last_active.reserve(processors.size());
+  for (const DumpProcessor& processor : processors)
+    last_active.push_back(std::max(processor.last_dpc, processor.last_isr));
+  stall = dump::find_stall(*dump->bug_check, states, last_active, ts);
+}
+
+const dump::Thread* DumpReport::faulted_thread() const {
+  const auto found = std::ranges::find_if(tasks.threads, &dump::Thread::faulted);
+  return found != tasks.threads.end() ? &*found : nullptr;
+}
+
+}  // namespace etwlens::storage
