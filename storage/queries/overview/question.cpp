@@ -5,6 +5,8 @@
 namespace etwlens::storage {
 
 bool can_answer(const TraceIndex& index, const Question& question) {
+  // One without evidence among the events is answered by a kind of trace.
+  if (question.is_evidence == nullptr) return index.info.kind == question.source;
   std::vector<uint8_t> is_evidence(index.types.size());
   std::ranges::transform(index.types, is_evidence.begin(), question.is_evidence);
   if (std::ranges::count(is_evidence, 1) == 0) return false;

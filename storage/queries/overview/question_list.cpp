@@ -1,3 +1,4 @@
+#include "storage/queries/dump/report.h"
 #include "storage/queries/interrupts/question.h"
 #include "storage/queries/overview/question.h"
 #include "storage/queries/power/questions.h"
@@ -5,7 +6,7 @@
 namespace etwlens::storage {
 
 std::vector<const Question*> questions() {
-  return {&kInterruptQuestion, &kIdleQuestion, &kSpeedQuestion};
+  return {&kDumpQuestion, &kInterruptQuestion, &kIdleQuestion, &kSpeedQuestion};
 }
 
 }  // namespace etwlens::storage
