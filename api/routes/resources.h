@@ -20,6 +20,7 @@ void add_process_routes(RouteTable& routes, storage::Store& store);
 void add_query_routes(RouteTable& routes, storage::Store& store);
 void add_artifact_routes(RouteTable& routes, storage::Store& store);
 void add_ipt_routes(RouteTable& routes, storage::Store& store);
+void add_ipt_code_routes(RouteTable& routes, storage::Store& store);
 void add_dump_routes(RouteTable& routes, storage::Store& store);
 void add_heap_routes(RouteTable& routes, storage::Store& store);
 void add_power_routes(RouteTable& routes, storage::Store& store);
