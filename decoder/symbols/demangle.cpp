@@ -40,25 +40,35 @@ std::optional<std::string> itanium_signature([[maybe_unused]] const std::string&
   return std::nullopt;
 }
 
-// Going backwards from `end`, the first `wanted` that lies in no brackets.
-size_t last_outside_brackets(std::string_view text, size_t end, char wanted) {
-  int depth = 0;
-  while (end-- > 0) {
-    if (depth == 0 && text[end] == wanted) return end;
-    if (text[end] == ')' || text[end] == '>' || text[end] == '}') ++depth;
-    if (text[end] == '(' || text[end] == '<' || text[end] == '{') --depth;
-  }
-  return std::string_view::npos;
+int bracket_step(char character) {
+  if (character == '(' || character == '<' || character == '{') return 1;
+  return character == ')' || character == '>' || character == '}' ? -1 : 0;
 }
 
-// "void a::f<int>(int) const [clone .cold]" gives "a::f<int>".
-std::string_view name_in_signature(std::string_view signature) {
+// "a::f(int) const [clone .cold]" gives "a::f".
+std::string_view without_parameters(std::string_view signature) {
   const size_t close = signature.rfind(')');
   if (close == std::string_view::npos || signature.find("::", close) != std::string_view::npos) return signature;
-  const std::string_view name = signature.substr(0, last_outside_brackets(signature, close, '('));
-  // Only a template's instance has its return type in the name, and an operator's spaces are its own.
-  if (!name.ends_with('>') || name.find("operator") != std::string_view::npos) return name;
-  return name.substr(last_outside_brackets(name, name.size(), ' ') + 1);
+  int depth = 0;
+  for (size_t index = close; index > 0; --index) {
+    depth += bracket_step(signature[index]);
+    if (depth == 0) return signature[index] == '(' ? signature.substr(0, index) : signature;
+  }
+  return signature;
+}
+
+// Only a template's instance has one.
+std::string_view without_return_type(std::string_view name) {
+  if (!name.ends_with('>')) return name;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t index = 0; index < name.size(); ++index) {
+    // An operator's brackets and spaces are its own.
+    if (depth == 0 && name.substr(index).starts_with("operator")) break;
+    if (depth == 0 && name[index] == ' ' && !name.substr(index).starts_with(" const::")) start = index + 1;
+    depth += bracket_step(name[index]);
+  }
+  return depth == 0 ? name.substr(start) : name;
 }
 
 std::optional<std::string> itanium_name(std::string_view name) {
@@ -66,7 +76,7 @@ std::optional<std::string> itanium_name(std::string_view name) {
   const std::optional<std::string> signature = itanium_signature(std::string(name));
   if (!signature) return std::nullopt;
   const bool is_special = name.starts_with("_ZT") || name.starts_with("_ZG");  // "vtable for X" and the like
-  return is_special ? *signature : std::string(name_in_signature(*signature));
+  return is_special ? *signature : std::string(without_return_type(without_parameters(*signature)));
 }
 
 // "_name@8" is __stdcall, "@name@8" __fastcall and "name@@8" __vectorcall.
