@@ -57,26 +57,27 @@ class RunFinder {
   struct Run {
     CodePlace start;
     InlinedLine line;
+    bool is_open = false;
   };
 
   void open_after(uint32_t distance) {
     place_.offset += distance;
     close_at(place_.offset);
-    open_ = Run{place_, line_};
+    run_ = {place_, line_, true};
   }
 
   void close_at(uint32_t end) {
-    if (open_ && open_->start.piece == wanted_.piece && place_.piece == wanted_.piece &&
-        open_->start.offset <= wanted_.offset && wanted_.offset < end) {
-      found_ = open_->line;
+    if (run_.is_open && run_.start.piece == wanted_.piece && place_.piece == wanted_.piece &&
+        run_.start.offset <= wanted_.offset && wanted_.offset < end) {
+      found_ = run_.line;
     }
-    open_.reset();
+    run_.is_open = false;
   }
 
   CodePlace wanted_;
   CodePlace place_;
   InlinedLine line_;
-  std::optional<Run> open_;
+  Run run_;
   std::optional<InlinedLine> found_;
 };
 
