@@ -86,29 +86,34 @@ Schema processor_power_schema() {
 
 // Every processor lists the states that any has, so that the columns of a table agree.
 template <typename ByState>
-Json by_state_json(const storage::PowerSummary& summary, const storage::ProcessorPower& processor,
-                   ByState storage::ProcessorPower::*member) {
-  Json json = Json::object();
-  for (power::CState state = 0; state < power::kUnknownState; ++state) {
-    bool is_used = false;
-    summary.processors.for_each([&](uint16_t /*cpu*/, const auto& other) { is_used |= (other.*member)[state] != 0; });
-    if (is_used) json[power::state_name(state)] = (processor.*member)[state];
-  }
-  return json;
+auto by_state_writer(const storage::PowerSummary& summary, ByState storage::ProcessorPower::*member) {
+  std::array<bool, power::kUnknownState> is_used{};
+  summary.processors.for_each([&](uint16_t /*cpu*/, const storage::ProcessorPower& processor) {
+    for (size_t state = 0; state < is_used.size(); ++state) is_used[state] |= (processor.*member)[state] != 0;
+  });
+  return [is_used, member](const storage::ProcessorPower& processor) {
+    Json json = Json::object();
+    for (power::CState state = 0; state < power::kUnknownState; ++state) {
+      if (is_used[state]) json[power::state_name(state)] = (processor.*member)[state];
+    }
+    return json;
+  };
 }
 
 Json show_power(const Request& /*request*/, storage::PowerTrace& trace) {
   using storage::ProcessorPower;
   const storage::PowerSummary summary = storage::summarize_power(trace);
+  const auto residency_json = by_state_writer(summary, &ProcessorPower::residency);
+  const auto target_residency_json = by_state_writer(summary, &ProcessorPower::target_residency);
+  const auto wakes_json = by_state_writer(summary, &ProcessorPower::wakes);
   Json cpus = Json::array();
   summary.processors.for_each([&](uint16_t cpu, const ProcessorPower& processor) {
-    trace.reader().progress().check();
     Json json = {{"cpu", cpu},
-                 {"residency_ns", by_state_json(summary, processor, &ProcessorPower::residency)},
+                 {"residency_ns", residency_json(processor)},
                  {"unknown_ns", trace.range().to - trace.range().from - processor.known_time()},
                  {"clipped", processor.is_clipped},
-                 {"target_residency_ns", by_state_json(summary, processor, &ProcessorPower::target_residency)},
-                 {"wakes", by_state_json(summary, processor, &ProcessorPower::wakes)},
+                 {"target_residency_ns", target_residency_json(processor)},
+                 {"wakes", wakes_json(processor)},
                  {"never_woke", processor.asleep_since.has_value()},
                  {"asleep_since", integer_or_null(processor.asleep_since)},
                  {"utilization_percent", number_or_null(processor.utilization_percent.value())},
