@@ -6,6 +6,7 @@
 #include "decoder/base/text.h"
 #include "decoder/events/provider_hash.h"
 #include "decoder/events/providers.h"
+#include "decoder/power/event_ids.h"
 
 namespace etwlens::capture {
 namespace {
@@ -19,8 +20,8 @@ struct Builtin {
 constexpr Guid kDotNetRuntime = "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4"_guid;
 
 constexpr auto kBuiltins = std::to_array<Builtin>({
-    {"Microsoft-Windows-Kernel-Processor-Power", kProcessorPowerProvider, true},
-    {"Microsoft.Windows.Kernel.Timer", kKernelTimerProvider, true},
+    {"Microsoft-Windows-Kernel-Processor-Power", power::kProcessorPower, true},
+    {"Microsoft.Windows.Kernel.Timer", power::kKernelTimer, true},
     {"Microsoft-Windows-Heap-Snapshot", providers::kHeapSnapshot},
     {"Microsoft-Windows-Kernel-Process", "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid, true},
     {"Microsoft-Windows-Kernel-Network", "7dd42a49-5329-4832-8dfd-43d979153a88"_guid, true},

@@ -9,9 +9,6 @@
 
 namespace etwlens::capture {
 
-constexpr Guid kProcessorPowerProvider = "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid;
-constexpr Guid kKernelTimerProvider = "f2d06f08-592d-508c-c3aa-76f396fe18bd"_guid;
-
 // Its GUID as text, if it has no name here.
 std::string builtin_provider_name(const Guid& guid);
 // Whether it is known to: paged buffers would silently get none of its events.

@@ -7,6 +7,7 @@
 #include "api/routing/spelling.h"
 #include "decoder/base/text.h"
 #include "decoder/events/providers.h"
+#include "decoder/power/event_ids.h"
 #include "service/capture/plan/provider_names.h"
 
 namespace etwlens::capture {
@@ -45,12 +46,12 @@ ProviderPlan builtin_provider(const Guid& guid) {
 }
 
 std::vector<ProviderPlan> power_providers() {
-  ProviderPlan power = builtin_provider(kProcessorPowerProvider);
-  power.level = kVerbose;
-  power.keywords = kProcessorPowerKeywords;
+  ProviderPlan processor = builtin_provider(power::kProcessorPower);
+  processor.level = kVerbose;
+  processor.keywords = kProcessorPowerKeywords;
   // Enabling it does not bring its rundown.
-  power.capture_state_at_start = power.capture_state_at_stop = kProcessorPowerKeywords;
-  return {power, builtin_provider(kKernelTimerProvider)};
+  processor.capture_state_at_start = processor.capture_state_at_stop = kProcessorPowerKeywords;
+  return {processor, builtin_provider(power::kKernelTimer)};
 }
 
 const std::vector<Source>& sources() {
