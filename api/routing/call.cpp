@@ -9,6 +9,7 @@
 #include "api/jobs/job_json.h"
 #include "api/log.h"
 #include "api/routing/binding.h"
+#include "api/routing/list_export.h"
 #include "api/routing/outputs.h"
 #include "api/routing/problem.h"
 #include "api/routing/spelling.h"
@@ -71,8 +72,9 @@ class Call : public std::enable_shared_from_this<Call> {
     if (!find_route()) return;
     require_scope(*route_->scope, context_.caller, head_);
     check_body(route_->body, head_);
-    context_.progress = services_.lanes[route_->lane].reserve();
     if (route_->body.kind != Body::Kind::kJson) bind();
+    lane_ = route_->lane == Lane::kQuick && arguments_ && asks_for_export(*arguments_) ? Lane::kLong : route_->lane;
+    context_.progress = services_.lanes[lane_].reserve();
     if (route_->body.kind == Body::Kind::kNone) {
       enqueue();
     } else {
@@ -144,14 +146,14 @@ class Call : public std::enable_shared_from_this<Call> {
   void bind() { arguments_ = bind_arguments(*route_, target_.query, body_); }
 
   void enqueue() {
-    if (can_become_job(route_->lane) && header_has(head_, "Prefer", "respond-async")) {
+    if (can_become_job(lane_) && header_has(head_, "Prefer", "respond-async")) {
       become_job();
     } else {
       exchange_->on_client_gone([weak = std::weak_ptr(context_.progress)] {
         if (const auto progress = weak.lock()) progress->cancel();
       });
     }
-    services_.lanes[route_->lane].run([self = shared_from_this()] { self->attempt(&Call::run); });
+    services_.lanes[lane_].run([self = shared_from_this()] { self->attempt(&Call::run); });
   }
 
   void become_job() {
@@ -227,6 +229,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const Clock::time_point began_ = Clock::now();
   Target target_;
   const Route* route_ = nullptr;
+  Lane lane_ = Lane::kQuick;
   Request::Context context_;
   std::string body_;
   std::optional<Arguments> arguments_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "api/routing/list_export.h"
 #include "api/routing/paging.h"
 #include "api/routing/spelling.h"
 
@@ -61,6 +62,7 @@ void RouteTable::add_at_root(Route route) {
       const auto same_name = [&](const Field& own) { return own.name == parameter.name; };
       if (std::ranges::none_of(route.parameters, same_name)) route.parameters.push_back(std::move(parameter));
     }
+    offer_list_export(route);
   }
   const auto same_route = [&](const Route& other) { return other.method == route.method && other.path == route.path; };
   if (std::ranges::any_of(routes_, same_route)) throw std::logic_error(route.path + " was added twice");

@@ -1,5 +1,7 @@
 #include "storage/queries/sql.h"
 
+#include <utility>
+
 #include <fmt/core.h>
 #include <sqlite3.h>
 
@@ -31,26 +33,38 @@ size_t size_of(const Cell& cell) {
 
 }  // namespace
 
-SqlResult run_sql(TraceReader& reader, const std::string& sql, const SqlLimits& limits) {
-  Sandbox sandbox(reader, limits);
-  sqlite::Statement statement = sandbox.prepare(sql);
-  const int width = sqlite3_column_count(statement.handle());
-  SqlResult result;
-  for (int column = 0; column < width; ++column) {
-    const char* const name = sqlite3_column_name(statement.handle(), column);
-    result.columns.push_back(narrow_to_utf8(as_bytes(name != nullptr ? name : "")));
+SqlRows::SqlRows(TraceReader& reader, const std::string& sql, const SqlLimits& limits)
+    : sandbox_(reader, limits), statement_(sandbox_.prepare(sql)), max_row_bytes_(limits.result_bytes) {
+  for (int column = 0; column < sqlite3_column_count(statement_.handle()); ++column) {
+    const char* const name = sqlite3_column_name(statement_.handle(), column);
+    columns_.push_back(narrow_to_utf8(as_bytes(name != nullptr ? name : "")));
   }
-  size_t bytes = 0;
-  while (sandbox.step(statement)) {
-    std::vector<Cell>& row = result.rows.emplace_back();
-    row.reserve(result.columns.size());
-    for (int column = 0; column < width && bytes <= limits.result_bytes; ++column) {
-      bytes += size_of(row.emplace_back(cell_at(statement, column)));
+}
+
+bool SqlRows::next(std::vector<Cell>& row) {
+  row.clear();
+  if (!sandbox_.step(statement_)) return false;
+  row.reserve(columns_.size());
+  const size_t before = bytes_;
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    bytes_ += size_of(row.emplace_back(cell_at(statement_, static_cast<int>(column))));
+    if (bytes_ - before > max_row_bytes_) {
+      throw Error(ErrorCode::kUnreadable, fmt::format("A row has more than {} MiB.", max_row_bytes_ >> 20),
+                  "Select fewer or smaller values.");
     }
-    if (result.rows.size() > limits.rows || bytes > limits.result_bytes) {
+  }
+  return true;
+}
+
+SqlResult run_sql(TraceReader& reader, const std::string& sql, const SqlLimits& limits) {
+  SqlRows rows(reader, sql, limits);
+  SqlResult result{rows.columns()};
+  for (std::vector<Cell> row; rows.next(row);) {
+    result.rows.push_back(std::exchange(row, {}));
+    if (result.rows.size() > limits.rows || rows.bytes() > limits.result_bytes) {
       throw Error(ErrorCode::kUnreadable,
                   fmt::format("The result has more than {} rows or {} MiB.", limits.rows, limits.result_bytes >> 20),
-                  "Add LIMIT, or narrow the query. To fetch many events, page through the trace's /events.");
+                  "Add LIMIT, or narrow the query. With format=csv or format=jsonl there is no such limit.");
     }
   }
   return result;

@@ -154,6 +154,7 @@ class EventsTable final : public VirtualTable {
   explicit EventsTable(TraceReader& reader) : reader_(reader) {}
 
   std::string_view name() const override { return "events"; }
+  std::string_view description() const override { return "One event, with its payload as JSON in `fields`."; }
   std::span<const Column> columns() const override { return kEventColumns; }
   double row_count() const override { return static_cast<double>(reader_.info().events); }
   std::vector<size_t> natural_order() const override { return {kTs, kId}; }

@@ -11,6 +11,7 @@ namespace etwlens::storage {
 // A small table, copied into the query's own database when a query names it. SQLite can then index and join it freely.
 struct ListTable {
   std::string_view name;
+  std::string_view description;
   std::string_view columns;
   void (*fill)(TraceReader& reader, sqlite::Database& database);
 };

@@ -6,9 +6,8 @@
 #include <sqlite3.h>
 
 #include "decoder/base/text.h"
-#include "storage/tables/event_tables.h"
 #include "storage/tables/list_tables.h"
-#include "storage/tables/typed_table.h"
+#include "storage/tables/table_catalog.h"
 
 namespace etwlens::storage {
 namespace {
@@ -28,13 +27,11 @@ Sandbox::Sandbox(TraceReader& reader, const SqlLimits& limits)
       limits_(limits),
       deadline_(reader.progress(), limits.time),
       budget_(limits.memory_bytes),
+      tables_(virtual_tables(reader)),
       database_(sqlite::Database::in_memory()),
       named_lists_(list_tables().size()) {
   for (const ListTable& table : list_tables())
     database_.execute(fmt::format("CREATE TABLE {}({})", table.name, table.columns));
-  tables_.push_back(make_events_table(reader));
-  tables_.push_back(make_stack_frames_table(reader));
-  for (const TypedTable* table : typed_tables()) tables_.push_back(make_typed_table(*table, reader));
   for (const auto& table : tables_) attach(database_, *table);
   database_.prepare("SELECT 1 FROM json_each('0'), json_tree('0')");  // declared now, for the same reason as ours
 
@@ -69,6 +66,7 @@ int Sandbox::authorize(void* self, int action, const char* first, const char* se
 
 sqlite::Statement Sandbox::prepare(const std::string& sql) {
   if (sql.find('\0') != std::string::npos) throw not_a_single_select("The SQL holds a zero byte.");
+  lower_case_sql_ = to_lower_ascii(sql);
   restricted_ = true;
   const char* rest = nullptr;
   sqlite::Statement statement = compile(sql.c_str(), &rest);
@@ -111,14 +109,17 @@ bool Sandbox::step(sqlite::Statement& statement) {
   return result == SQLITE_ROW;
 }
 
+// With the columns of those that the statement seems to be about.
 std::string Sandbox::describe_tables() const {
   std::string text = "The tables are";
-  for (const auto& table : tables_) {
-    text += fmt::format(" {}(", table->name());
-    for (const Column& column : table->columns()) text.append(column.name).append(", ");
-    text.replace(text.size() - 2, 2, "),");
+  for (const TableInfo& table : table_catalog(reader_)) {
+    text += fmt::format(" {}", table.name);
+    if (lower_case_sql_.find(table.name) != std::string::npos) {
+      for (const auto& [name, type] : table.columns) text.append(&name == &table.columns.front().name ? "(" : ", ").append(name);
+      text += ')';
+    }
+    text += ',';
   }
-  for (const ListTable& table : list_tables()) text += fmt::format(" {},", table.name);
   text.back() = '.';
   return text;
 }

@@ -39,6 +39,7 @@ class Sandbox {
   sqlite::MemoryBudget budget_;
   std::vector<std::unique_ptr<VirtualTable>> tables_;
   sqlite::Database database_;
+  std::string lower_case_sql_;
   bool restricted_ = false;
   bool refused_ = false;
   std::vector<bool> named_lists_;  // by position in list_tables()

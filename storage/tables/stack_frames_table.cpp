@@ -47,6 +47,7 @@ class StackFramesTable final : public VirtualTable {
   explicit StackFramesTable(TraceReader& reader) : reader_(reader) {}
 
   std::string_view name() const override { return "stack_frames"; }
+  std::string_view description() const override { return "A frame of an event's stack: stack_frames(EVENT_ID)."; }
   std::span<const Column> columns() const override { return kColumns; }
   double row_count() const override { return kUsualDepth; }
 

@@ -25,6 +25,7 @@ class TypedVirtualTable final : public VirtualTable {
   TypedVirtualTable(const TypedTable& table, TraceReader& reader) : table_(table), reader_(reader) {}
 
   std::string_view name() const override { return table_.name; }
+  std::string_view description() const override { return table_.description; }
   std::span<const Column> columns() const override { return table_.columns; }
   double row_count() const override { return static_cast<double>(reader_.info().events); }
   std::unique_ptr<TableCursor> open(std::span<const Constraint> constraints, bool /*descending*/) override {

@@ -49,6 +49,7 @@ class VirtualTable {
   virtual ~VirtualTable() = default;
 
   virtual std::string_view name() const = 0;
+  virtual std::string_view description() const = 0;
   virtual std::span<const Column> columns() const = 0;
   virtual double row_count() const = 0;
   // The columns by which the rows come sorted, rising or falling.
