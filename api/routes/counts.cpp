@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "api/routes/analysis.h"
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
@@ -49,13 +50,10 @@ void add_count_routes(RouteTable& routes, storage::Store& store) {
   routes.add({.method = "GET",
               .path = "/traces/{id}/timeline",
               .summary = "Count events over time",
-              .parameters = event_parameters() +
-                            Fields{with_default(
-                                {"buckets", schema::integer(1, kMaxLimit), "At most this many equal spans."}, "100")},
-              .reply = schema::object({{"from", schema::integer(), "The ts at which the first span begins."},
-                                       {"bucket_ns", schema::integer(), "The length of each span."},
-                                       {"counts", schema::array(schema::integer()), "The matching events in each."},
-                                       coverage_field()}),
+              .parameters = event_parameters() + bucket_parameters(),
+              .reply = schema::object(
+                  bucket_fields() + Fields{{"counts", schema::array(schema::integer()), "The matching events in each."},
+                                           coverage_field()}),
               .handler = [&store](const Request& request) { return show_timeline(store, request); }});
 }
 

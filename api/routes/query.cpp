@@ -117,7 +117,9 @@ void add_query_routes(RouteTable& routes, storage::Store& store) {
        .lane = Lane::kLong,
        .parameters = {required({"sql", schema::text(), "One statement, in SQLite's dialect."}),
                       with_default({"timeout", schema::text(), "When to give up: a span of at most 600s."}, "10s"),
-                      with_default({"format", schema::choice({"json", "csv", "jsonl"}), "The last two stream any number of rows."}, "json")},
+                      with_default({"format", schema::choice({"json", "csv", "jsonl"}),
+                                    "The last two stream any number of rows."},
+                                   "json")},
        .body = Body::json_or_text("sql"),
        .reply = schema::object({{"columns", schema::array(schema::text()), "The columns' names."},
                                 {"rows", schema::array(schema::array(schema::any())), "Blobs come as hex."},
@@ -125,8 +127,8 @@ void add_query_routes(RouteTable& routes, storage::Store& store) {
        .other_types = {std::string(kCsv.content_type), std::string(kJsonLines.content_type)},
        .errors = {ErrorCode::kUnreadable, ErrorCode::kDeadline},
        .handler = [&store](const Request& request) { return run_query(store, request); }});
-  const Schema column = schema::object({{"name", schema::text(), "The column's name."},
-                                        {"type", schema::text(), "INTEGER, REAL or TEXT."}});
+  const Schema column = schema::object(
+      {{"name", schema::text(), "The column's name."}, {"type", schema::text(), "INTEGER, REAL or TEXT."}});
   routes.add({.method = "GET",
               .path = "/traces/{id}/tables",
               .summary = "List the tables that SQL can read",

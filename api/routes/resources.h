@@ -13,6 +13,8 @@ void add_resource_routes(RouteTable& routes, storage::Store& store);
 
 // One a file.
 void add_trace_routes(RouteTable& routes, storage::Store& store);
+void add_overview_routes(RouteTable& routes, storage::Store& store);
+void add_export_routes(RouteTable& routes, storage::Store& store);
 void add_event_routes(RouteTable& routes, storage::Store& store);
 void add_event_stream_routes(RouteTable& routes, storage::Store& store);
 void add_count_routes(RouteTable& routes, storage::Store& store);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "decoder/base/buckets.h"
 #include "storage/trace/event_scan.h"
 
 namespace etwlens::storage {
@@ -56,10 +57,9 @@ std::vector<NameCount> count_by_name(TraceReader& reader, const EventFilter& fil
 
 Timeline count_over_time(TraceReader& reader, EventFilter filter, size_t buckets) {
   filter.range = filter.range.within(reader.info().span());
-  const auto length = static_cast<uint64_t>(filter.range.to - filter.range.from);
-  const uint64_t width = std::max<uint64_t>(1, (length + buckets - 1) / buckets);
-  Timeline timeline{filter.range.from, static_cast<Nanos>(width), std::vector<uint64_t>((length + width - 1) / width)};
-  const auto bucket_of = [&](Nanos ts) { return static_cast<uint64_t>(ts - timeline.from) / width; };
+  const Buckets spans(filter.range, buckets);
+  Timeline timeline{filter.range.from, spans.width(), std::vector<uint64_t>(spans.count())};
+  const auto bucket_of = [&spans](Nanos ts) { return spans.index_of(ts); };
   count_matches(
       reader, filter, [&](const ChunkSummary& chunk) { return bucket_of(chunk.first_ts) == bucket_of(chunk.last_ts); },
       [&](TypeId, Nanos ts, uint32_t count) { timeline.counts.at(bucket_of(ts)) += count; });

@@ -50,13 +50,14 @@ constexpr auto kTables = std::to_array<ListTable>({
      "process_id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, command_line TEXT, parent_pid INTEGER, "
      "start_ts INTEGER, end_ts INTEGER, exit_status INTEGER",
      fill_processes},
-    {"threads", "One lifetime of a thread.", "tid INTEGER, pid INTEGER, process_id INTEGER, name TEXT, start_ts INTEGER, end_ts INTEGER",
-     fill_threads},
+    {"threads", "One lifetime of a thread.",
+     "tid INTEGER, pid INTEGER, process_id INTEGER, name TEXT, start_ts INTEGER, end_ts INTEGER", fill_threads},
     {"modules", "One stay of an image at an address.",
      "pid INTEGER, process_id INTEGER, name TEXT, path TEXT, base TEXT, size INTEGER, key TEXT, pdb TEXT, "
      "pdb_key TEXT, load_ts INTEGER, unload_ts INTEGER",
      fill_modules},
-    {"event_types", "How many events have a provider and name.", "provider TEXT, provider_name TEXT, name TEXT, count INTEGER", fill_event_types},
+    {"event_types", "How many events have a provider and name.",
+     "provider TEXT, provider_name TEXT, name TEXT, count INTEGER", fill_event_types},
 });
 
 }  // namespace

@@ -115,7 +115,8 @@ std::string Sandbox::describe_tables() const {
   for (const TableInfo& table : table_catalog(reader_)) {
     text += fmt::format(" {}", table.name);
     if (lower_case_sql_.find(table.name) != std::string::npos) {
-      for (const auto& [name, type] : table.columns) text.append(&name == &table.columns.front().name ? "(" : ", ").append(name);
+      for (const auto& [name, type] : table.columns)
+        text.append(&name == &table.columns.front().name ? "(" : ", ").append(name);
       text += ')';
     }
     text += ',';

@@ -1,4 +1,5 @@
 #include "storage/queries/dump/report.h"
+#include "storage/queries/heap/question.h"
 #include "storage/queries/interrupts/question.h"
 #include "storage/queries/overview/question.h"
 #include "storage/queries/power/questions.h"
@@ -6,7 +7,9 @@
 namespace etwlens::storage {
 
 std::vector<const Question*> questions() {
-  return {&kDumpQuestion, &kInterruptQuestion, &kIdleQuestion, &kSpeedQuestion};
+  return {
+      &kDumpQuestion, &kInterruptQuestion, &kIdleQuestion, &kSpeedQuestion, &kLeakQuestion,
+  };
 }
 
 }  // namespace etwlens::storage

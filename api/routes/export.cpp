@@ -1,0 +1,52 @@
+#include <nlohmann/json.hpp>
+
+#include "api/export/rows.h"
+#include "api/routes/filters.h"
+#include "api/routes/resources.h"
+#include "storage/queries/export/plain_database.h"
+#include "storage/store.h"
+
+namespace etwlens::api {
+namespace {
+
+constexpr std::string_view kSqliteType = "application/vnd.sqlite3";
+
+void send_file(const std::string& path, Output& output) {
+  constexpr uint64_t kPieceBytes = 1 << 20;
+  const os::InputFile file(path);
+  for (uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
+    output.write(as_text(file.read(offset, kPieceBytes)));
+  }
+}
+
+// The file is made first, so that a slow client does not hold up a recording.
+Reply plain_database(storage::Store& store, storage::TraceReader& reader, TimeRange range) {
+  auto file = std::make_shared<os::TempFile>(store.scratch_folder());
+  storage::write_plain_database(reader, range, file->path());
+  return Reply::stream(kSqliteType, [file](Output& output) { send_file(file->path(), output); })
+      .download_as(reader.info().name + ".db");
+}
+
+Reply export_trace(storage::Store& store, const Request& request) {
+  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  const TimeRange range = requested_range(request, reader.info());
+  Reply reply = plain_database(store, reader, range);
+  add_caveat_headers({{"coverage", coverage_json(reader.info(), range)}}, reply);
+  return reply;
+}
+
+}  // namespace
+
+void add_export_routes(RouteTable& routes, storage::Store& store) {
+  routes.add({.method = "GET",
+              .path = "/traces/{id}/export",
+              .summary = "Download a range of a trace for another tool",
+              .lane = Lane::kLong,
+              .parameters =
+                  Fields{required({"format", schema::choice({"sqlite"}), "A plain SQLite file."})} + range_parameters(),
+              .other_types = {std::string(kSqliteType)},
+              .errors = {ErrorCode::kDiskFull},
+              .handler = [&store](const Request& request) { return export_trace(store, request); }});
+}
+
+}  // namespace etwlens::api

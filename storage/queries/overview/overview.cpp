@@ -1,0 +1,63 @@
+#include "storage/queries/overview/overview.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "storage/queries/heap/question.h"
+
+namespace etwlens::storage {
+namespace {
+
+std::vector<Finding> loss_findings(const TraceInfo& trace, TimeRange range) {
+  uint64_t events = 0;
+  uint64_t buffers = 0;
+  uint64_t outages = 0;
+  for (const Loss& loss : trace.losses_in(range)) {
+    events += loss.events;
+    buffers += loss.buffers;
+    outages += loss.events == 0 && loss.buffers == 0 ? 1 : 0;
+  }
+  std::vector<Finding> findings;
+  if (events > 0 || buffers > 0) {
+    findings.push_back({Severity::kWarning, "loss",
+                        fmt::format("The recording lost events ({} events and {} whole buffers), so counts may be low.",
+                                    events, buffers)});
+  }
+  if (outages > 0) {
+    findings.push_back({Severity::kWarning, "outage",
+                        fmt::format("Recording was interrupted {} {}.", outages, outages == 1 ? "time" : "times")});
+  }
+  return findings;
+}
+
+std::vector<Finding> findings_of(const Question& question, Store& store, TraceReader& reader, TimeRange range) {
+  // Snapshots are found through the store, as their ids are unique across traces.
+  if (&question == &kLeakQuestion) return leak_findings(store, reader, range);
+  return question.find != nullptr ? question.find(reader, range) : std::vector<Finding>();
+}
+
+}  // namespace
+
+Overview overview_of(Store& store, TraceReader& reader, TimeRange range, bool find) {
+  Overview overview;
+  const auto add = [&overview](const Question* question, std::vector<Finding> findings) {
+    for (Finding& finding : findings) overview.findings.push_back({question, std::move(finding)});
+  };
+  for (const Question* const question : questions()) {
+    Overview::Answer& answer = overview.answers.emplace_back();
+    answer = {question, can_answer(reader.index(), *question)};
+    if (!find || !answer.is_possible) continue;
+    try {
+      add(question, findings_of(*question, store, reader, range));
+    } catch (const Error& error) {
+      reader.progress().check();
+      answer.problem = fmt::format("{} {}", error.detail(), error.remedy());
+    }
+  }
+  if (find) add(nullptr, loss_findings(reader.info(), range));
+  std::ranges::stable_sort(overview.findings, {}, [](const Overview::Item& item) { return item.finding.severity; });
+  return overview;
+}
+
+}  // namespace etwlens::storage
