@@ -13,7 +13,9 @@ namespace {
 constexpr double kSigmas = 3;
 constexpr double kLoadSwing = 0.5;  // how far changing load moves the count of chance survivors
 constexpr double kStallShare = 0.25;
-constexpr double kStallSlack = 2;  // blocks: small counts are uneven
+constexpr double kStallSlack = 2;        // blocks: small counts are uneven
+constexpr double kLastingShare = 0.4;    // of a trend, that must last to the end
+constexpr double kLateSlopeShare = 0.3;  // of a trend, that the second half must show
 constexpr int64_t kTenth = 10;
 constexpr size_t kMinSteadySnapshots = 5;
 constexpr ptrdiff_t kMinFloorSteps = 3;
@@ -175,6 +177,53 @@ bool rises_steadily(const History& history) {
   return growth.bytes > 0;
 }
 
+// The straight line that best fits the number of blocks.
+struct Slope {
+  double blocks = 0;  // a step
+  double error = 0;   // its standard deviation
+};
+
+Slope slope_of(std::span<const Usage> series) {
+  const auto count = static_cast<double>(series.size());
+  double mean = 0;
+  for (const Usage& usage : series) mean += static_cast<double>(usage.blocks) / count;
+  double xx = 0;
+  double xy = 0;
+  double yy = 0;
+  for (size_t index = 0; index < series.size(); ++index) {
+    const double x = static_cast<double>(index) - (count - 1) / 2;
+    const double y = static_cast<double>(series[index].blocks) - mean;
+    xx += x * x;
+    xy += x * y;
+    yy += y * y;
+  }
+  return {xy / xx, std::sqrt(std::max(0.0, yy - xy * xy / xx) / (count - 2) / xx)};
+}
+
+// A leak that takes addresses which churn has held all along leaves no new survivors, but in time outgrows the swings.
+std::optional<int64_t> leak_by_trend(const History& history) {
+  const std::span<const Usage> series = history.series;
+  if (!history.follows_blocks() || series.size() < kMinSteadySnapshots) return std::nullopt;
+  const Slope slope = slope_of(series);
+  const size_t middle = (series.size() - 1) / 2;
+  const auto some_last = [&](size_t first, size_t end) {
+    double lasting = 0;
+    for (size_t index = first; index < end; ++index) lasting += static_cast<double>(history.survivors[index].blocks);
+    return lasting >= kLastingShare * slope.blocks * static_cast<double>(end - first);
+  };
+  size_t falls = 0;
+  for (size_t index = 1; index < series.size(); ++index)
+    falls += series[index].blocks < series[index - 1].blocks ? 1 : 0;
+  const bool swings = falls >= 2 || !survivors_last(history);
+  const bool is_leak = swings && slope.blocks > kSigmas * slope.error &&
+                       slope_of(series.subspan(middle)).blocks > kLateSlopeShare * slope.blocks &&
+                       some_last(1, middle + 1) && some_last(middle + 1, series.size() - 1);
+  if (!is_leak || series.back().blocks == 0) return std::nullopt;
+  const double share =
+      slope.blocks * static_cast<double>(series.size() - 1) / static_cast<double>(series.back().blocks);
+  return std::llround(std::min(share, 1.0) * static_cast<double>(series.back().bytes));
+}
+
 // The same few blocks, larger and larger. One that doubles grows ever more seldom.
 bool is_growing_buffer(const std::vector<Usage>& series) {
   const auto first = std::ranges::find_if(series, [](const Usage& usage) { return usage.blocks > 0; });
@@ -243,6 +292,7 @@ Judgement judge(const History& history) {
   if (const std::optional<int64_t> leaked = leak_by_survivors(history)) return {Verdict::kLeaking, *leaked};
   if (const std::optional<int64_t> leaked = leak_by_floor(history)) return {Verdict::kLeaking, *leaked};
   if (rises_steadily(history)) return {Verdict::kLeaking, growth.bytes};
+  if (const std::optional<int64_t> leaked = leak_by_trend(history)) return {Verdict::kLeaking, *leaked};
   if (is_growing_buffer(history.series)) return {Verdict::kGrowingBuffer, growth.bytes};
   return {harmless_verdict(history)};
 }

@@ -21,6 +21,10 @@ void check_accuracy(Report& report) {
   const testing::Accuracy accuracy = testing::measure_accuracy(1, kSeries);
   fmt::print("\nCalled leaking, in {} made-up series\n", kSeries);
   for (const auto& [behaviour, tally] : accuracy.by_behaviour) Report::figure(behaviour, tally.percent(), "%");
+  Report::figure("leaks that no swinging churn of their size masks", accuracy.unmasked.percent(), "%");
+  Report::figure("masked leaks of less than one swing", accuracy.masked_by_swings[0].percent(), "%");
+  Report::figure("masked leaks of one to two swings", accuracy.masked_by_swings[1].percent(), "%");
+  Report::figure("masked leaks of more", accuracy.masked_by_swings[2].percent(), "%");
   report.at_least("planted leaks", accuracy.planted.percent(), 99, "%");
   report.at_most("other stacks", accuracy.innocent.percent(), 1, "%");
 }

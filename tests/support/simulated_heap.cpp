@@ -80,8 +80,8 @@ struct Moment {
   int load() const { return dice.roll(scale / 2, scale * 3 / 2); }
 };
 
-// A hidden leak is smaller than the swings of churn that takes the same addresses again. Snapshots seldom show it.
-enum class Truth : uint8_t { kLeak, kHiddenLeak, kInnocent };
+// A masked leak lies under swinging churn of its own block size, which takes the same addresses again.
+enum class Truth : uint8_t { kLeak, kMaskedLeak, kInnocent };
 enum class Sizes : uint8_t { kOne, kMany };
 
 struct Behaviour {
@@ -111,7 +111,7 @@ constexpr std::array<Behaviour, 21> kBehaviours = {{
      [](const Moment& m) {
        return Step{m.scale, 100, m.rate};
      }},
-    {"slow leak under churn, one size (not scored)", Truth::kHiddenLeak, Sizes::kOne,
+    {"slow leak under swinging churn, one size", Truth::kMaskedLeak, Sizes::kOne,
      [](const Moment& m) {
        return Step{m.load(), 100, m.rate + 1};
      }},
@@ -211,9 +211,12 @@ heap::Snapshot snapshot_of(const std::vector<Site>& sites) {
   return snapshot;
 }
 
-}  // namespace
+struct Simulation {
+  std::vector<Site> sites;
+  std::vector<heap::Snapshot> snapshots;
+};
 
-std::vector<heap::Snapshot> simulate_heap(uint32_t seed) {
+Simulation simulate(uint32_t seed) {
   Dice dice(seed);
   Allocator allocator(static_cast<Allocator::Policy>(seed % 3), dice);
   std::vector<Site> sites;
@@ -227,14 +230,23 @@ std::vector<heap::Snapshot> simulate_heap(uint32_t seed) {
     run_tick(sites, allocator, dice, tick, ticks);
     if (tick % kTicks == kTicks - 1) snapshots.push_back(snapshot_of(sites));
   }
-  return snapshots;
+  return {std::move(sites), std::move(snapshots)};
 }
+
+// By how the whole leak compares with the swing of the churn, which is the site's scale.
+Tally& masked_tally(Accuracy& accuracy, const Site& site) {
+  const size_t swings = site.forgotten.size() / static_cast<size_t>(site.scale);
+  return accuracy.masked_by_swings.at(std::min(swings, accuracy.masked_by_swings.size() - 1));
+}
+
+}  // namespace
 
 Accuracy measure_accuracy(uint32_t first_seed, uint32_t count) {
   Accuracy accuracy;
   for (const Behaviour& behaviour : kBehaviours) accuracy.by_behaviour.emplace_back(behaviour.name, Tally());
   for (uint32_t seed = first_seed; seed < first_seed + count; ++seed) {
-    const std::vector<heap::Snapshot> snapshots = simulate_heap(seed);
+    const Simulation simulation = simulate(seed);
+    const std::vector<heap::Snapshot>& snapshots = simulation.snapshots;
     std::vector<const heap::Snapshot*> series;
     series.reserve(snapshots.size());
     for (const heap::Snapshot& snapshot : snapshots) series.push_back(&snapshot);
@@ -243,8 +255,10 @@ Accuracy measure_accuracy(uint32_t first_seed, uint32_t count) {
       const size_t site = finding.stack - heap::kUnknownStack - 1;
       const bool is_called_leaking = finding.judgement.verdict == heap::Verdict::kLeaking;
       accuracy.by_behaviour.at(site).second.add(is_called_leaking);
-      if (kBehaviours.at(site).truth == Truth::kLeak) accuracy.planted.add(is_called_leaking);
-      if (kBehaviours.at(site).truth == Truth::kInnocent) accuracy.innocent.add(is_called_leaking);
+      const Truth truth = kBehaviours.at(site).truth;
+      (truth == Truth::kInnocent ? accuracy.innocent : accuracy.planted).add(is_called_leaking);
+      if (truth == Truth::kLeak) accuracy.unmasked.add(is_called_leaking);
+      if (truth == Truth::kMaskedLeak) masked_tally(accuracy, simulation.sites[site]).add(is_called_leaking);
     }
   }
   return accuracy;

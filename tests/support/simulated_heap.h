@@ -1,16 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
-#include "decoder/heap/snapshot.h"
-
 namespace etwlens::testing {
-
-// From 5 to 10 snapshots of a made-up program, whose leaking and innocent sites share an allocator that reuses
-// addresses.
-std::vector<heap::Snapshot> simulate_heap(uint32_t seed);
 
 struct Tally {
   void add(bool is_called_leaking) {
@@ -26,10 +21,15 @@ struct Tally {
 struct Accuracy {
   Tally planted;
   Tally innocent;
+  // `planted`, parted. A masked leak lies under swinging churn of its own block size, and amounts to less than one
+  // swing, one to two, or more.
+  Tally unmasked;
+  std::array<Tally, 3> masked_by_swings;
   std::vector<std::pair<std::string_view, Tally>> by_behaviour;
 };
 
-// Judges the series of the seeds from `first_seed` on.
+// Judges a series for each seed from `first_seed` on: 5 to 10 snapshots of a made-up program, whose leaking and
+// innocent sites share an allocator that reuses addresses.
 Accuracy measure_accuracy(uint32_t first_seed, uint32_t count);
 
 }  // namespace etwlens::testing

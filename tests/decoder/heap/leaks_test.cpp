@@ -107,6 +107,12 @@ TEST_CASE("reused addresses and long lives are not taken for a leak") {
   CHECK(verdict_on({{{0, 10}}, {{10, 30}}, {{30, 60}}, {{60, 100}}, {{100, 150}}}) == "churn");
 }
 
+TEST_CASE("a leak beneath swinging load on the same addresses is found once it outgrows the swings") {
+  CHECK(verdict_on_counts({100, 160, 130, 200, 190, 260, 240, 310, 300, 370}) == "leaking");
+  CHECK(verdict_on_counts({100, 160, 110, 170, 120, 150, 130, 180, 105, 160}) == "churn");
+  CHECK(verdict_on_counts({10, 20, 30, 40, 39}) == "levelled_off");
+}
+
 TEST_CASE("a slow leak is found and measured under churn, although the total falls") {
   std::vector<Runs> series;
   series.reserve(5);
@@ -137,7 +143,8 @@ TEST_CASE("without blocks a leak is a steady rise") {
 
 TEST_CASE("planted leaks are found on an allocator that reuses addresses") {
   const testing::Accuracy accuracy = testing::measure_accuracy(1, 18);
-  CHECK(accuracy.planted.percent() >= 98);
+  CHECK(accuracy.unmasked.percent() >= 98);
+  CHECK(accuracy.planted.percent() >= 90);
   CHECK(accuracy.innocent.percent() <= 2);
 }
 

@@ -11,6 +11,7 @@
 #include "decoder/heap/address_ranges.h"
 #include "decoder/writers/kernel_events.h"
 #include "storage/ingest/trace_writer.h"
+#include "storage/live/recorder.h"
 #include "storage/queries/heap/catalog.h"
 #include "tests/support/errors.h"
 #include "tests/support/storage/test_store.h"
@@ -176,6 +177,23 @@ TEST_CASE("the address ranges of a replay agree with a table of each address") {
     REQUIRE(found == expected);
     REQUIRE(ranges.bytes() == expected.size() - static_cast<size_t>(std::ranges::count(expected, 0)));
   }
+}
+
+TEST_CASE_FIXTURE(ReplayFixture, "a replayed snapshot says that earlier events have expired") {
+  constexpr int64_t kTicksPerSecond = 10'000'000;
+  const FileTime start{133'000'000'000'000'000};
+  Recorder recorder(store.store(),
+                    {.session = "s", .name = "s", .retention = {.max_age = 100 * kNanosPerSecond, .min_free_bytes = 0}},
+                    {.start = start, .clocks = {{.frequency = kTicksPerSecond}}, .pointer_size = 8});
+  recorder.add(heap_call(Call::kAlloc, {1}, {kHeap, 100, 0x1000}));
+  recorder.commit(start);
+  CHECK(replay(2).info.is_complete());
+
+  recorder.add(heap_call(Call::kAlloc, {200 * kTicksPerSecond}, {kHeap, 30, 0x2000}));
+  recorder.commit(start.plus(200 * kNanosPerSecond));
+  const LoadedSnapshot late = replay(200 * kTicksPerSecond + 1);
+  CHECK(late.content.total() == Usage{1, 30});
+  CHECK(contains(late.info.problem, "have expired"));
 }
 
 }  // namespace
