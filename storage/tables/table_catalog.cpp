@@ -6,6 +6,22 @@
 #include "storage/tables/typed_table.h"
 
 namespace etwlens::storage {
+namespace {
+
+// From "id INTEGER PRIMARY KEY, name TEXT".
+std::vector<TableInfo::ColumnInfo> declared_columns(std::string_view text) {
+  std::vector<TableInfo::ColumnInfo> columns;
+  while (!text.empty()) {
+    const std::string_view name = text.substr(0, text.find(' '));
+    text.remove_prefix(name.size() + 1);
+    columns.push_back({name, text.substr(0, text.find_first_of(" ,"))});
+    const size_t comma = text.find(',');
+    text = comma == std::string_view::npos ? "" : trim(text.substr(comma + 1));
+  }
+  return columns;
+}
+
+}  // namespace
 
 std::vector<std::unique_ptr<VirtualTable>> virtual_tables(TraceReader& reader) {
   std::vector<std::unique_ptr<VirtualTable>> tables;
@@ -18,11 +34,7 @@ std::vector<std::unique_ptr<VirtualTable>> virtual_tables(TraceReader& reader) {
 std::vector<TableInfo> table_catalog(TraceReader& reader) {
   std::vector<TableInfo> catalog;
   for (const ListTable& table : list_tables()) {
-    TableInfo& info = catalog.emplace_back(TableInfo{table.name, table.description});
-    for (const std::string_view declaration : split(table.columns, ',')) {
-      const std::vector<std::string_view> words = split(trim(declaration), ' ');
-      info.columns.push_back({words.at(0), words.at(1)});
-    }
+    catalog.push_back({table.name, table.description, declared_columns(table.columns)});
   }
   for (const auto& table : virtual_tables(reader)) {
     TableInfo& info = catalog.emplace_back(TableInfo{table->name(), table->description()});
