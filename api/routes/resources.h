@@ -27,5 +27,10 @@ void add_dump_routes(RouteTable& routes, storage::Store& store);
 void add_heap_routes(RouteTable& routes, storage::Store& store);
 void add_power_routes(RouteTable& routes, storage::Store& store);
 void add_interrupt_routes(RouteTable& routes, storage::Store& store);
+void add_symbol_routes(RouteTable& routes, storage::Store& store);
+void add_cpu_routes(RouteTable& routes, storage::Store& store);
+void add_io_routes(RouteTable& routes, storage::Store& store);
+void add_wait_routes(RouteTable& routes, storage::Store& store);
+void add_bundle_routes(RouteTable& routes, storage::Store& store);
 
 }  // namespace etwlens::api
