@@ -71,6 +71,18 @@ TEST_CASE("uploaded images are chosen by the key that the trace has at the time"
   CHECK(build_seen(store, 1, {{"old.sys"}, {"new.sys"}}) == 2);
 }
 
+TEST_CASE("events with the same modules share their code, and a reload ends that") {
+  testing::TestStore store;
+  store.add({image(Life::kRundownStart, {0}, build(1)), trace_after({100}), trace_after({150}),
+             image(Life::kEnd, {200}, build(1)), image(Life::kStart, {300}, build(2)), trace_after({400})});
+  TraceReader reader = store.read();
+  IptSource source(store.store(), reader);
+  const std::vector<IptEvent> events = ipt_events(reader, {}, {}, 9);
+  const auto code_of = [&](size_t index) { return source.recording(reader.event(events.at(index).id)).code; };
+  CHECK(code_of(0) == code_of(1));
+  CHECK(code_of(1) != code_of(2));
+}
+
 TEST_CASE("a named image of a build that the trace never had is refused") {
   testing::TestStore store;
   add_reload(store);
