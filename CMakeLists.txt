@@ -9,11 +9,12 @@ include(cmake/Layers.cmake)
 include(cmake/WebAssets.cmake)
 include(cmake/WprProfiles.cmake)
 
-etwlens_layer(decoder LINK deps::fmt deps::zydis deps::pugixml deps::zlib)
+etwlens_layer(decoder LINK deps::fmt deps::zydis deps::pugixml deps::zlib "$<LINK_ONLY:deps::mspack>")
 etwlens_layer(storage LINK etwlens_decoder deps::sqlite deps::zstd deps::system)
 etwlens_layer(api LINK etwlens_storage deps::spdlog "$<LINK_ONLY:deps::cpprest>" PRECOMPILE <nlohmann/json.hpp>)
 etwlens_layer(service LINK etwlens_api)
 
+etwlens_restrict(deps::mspack TO decoder/cab)
 etwlens_restrict(deps::cpprest TO api/http)
 target_compile_definitions(etwlens_api PUBLIC ETWLENS_VERSION="${PROJECT_VERSION}")
 etwlens_embed_page(etwlens_service)

@@ -21,6 +21,7 @@ set(rules
     "^(fmt|nlohmann|Zydis|Zycore|protozero)/|^(zlib\\.h|pugixml\\.hpp)$" ${anywhere}
     "^(immintrin|emmintrin|intrin|cxxabi)\\.h$" ${anywhere}
     "^(sqlite3|zstd|zstd_errors|zdict)\\.h$" ${above_decoder}
+    "^mspack\\.h$" "^decoder/cab/"
     "^spdlog/" ${above_storage}
     "^(cpprest|pplx|boost)/" "^api/http/"
     "^CLI/" "^service/"

@@ -23,6 +23,8 @@ else()
   etwlens_dependency(zydis LINK Zydis)
 endif()
 
+etwlens_third_party(mspack -O2 mspack)
+etwlens_dependency(mspack LINK "${mspack}/lib/libmspack.a" INCLUDE "${mspack}/include" DEFINE _FILE_OFFSET_BITS=64)
 etwlens_dependency(pugixml LINK pugixml)
 etwlens_dependency(sqlite LINK sqlite3)
 etwlens_dependency(zlib LINK z)

@@ -10,6 +10,7 @@ find_package(ZLIB REQUIRED)
 etwlens_third_party(cpprest "${CMAKE_CXX_FLAGS} /I\"${vcpkg}/include\"" cpprest)
 
 etwlens_dependency(fmt LINK fmt::fmt)
+etwlens_dependency(mspack LINK "${vcpkg}/lib/libmspack.lib" INCLUDE "${vcpkg}/include" DEFINE _CRT_DECLARE_NONSTDC_NAMES)
 etwlens_dependency(pugixml LINK pugixml::pugixml)
 etwlens_dependency(spdlog LINK spdlog::spdlog)
 etwlens_dependency(sqlite LINK unofficial::sqlite3::sqlite3)

@@ -22,7 +22,7 @@ std::vector<api::PageFile> page_files() {
 }  // namespace
 
 Service::Service(const Settings& settings)
-    : store_(settings.data_folder),
+    : store_(settings.data_folder, settings.symbols),
       log_(os::join(settings.data_folder, "logs")),
       heap_tracking_(settings.probes, {.data_folder = settings.data_folder}),
       sessions_(store_,

@@ -14,6 +14,7 @@
 #include "service/capture/sessions.h"
 #include "service/port_file.h"
 #include "storage/store.h"
+#include "storage/symbols/settings.h"
 
 namespace etwlens::service {
 
@@ -24,6 +25,7 @@ struct Settings {
   bool demo = false;
   std::optional<api::CaptureRequest> always_on;  // an empty request records the preset "default"
   storage::Retention retention;                  // the always-on session's, but min_free_bytes holds for all
+  storage::SymbolSettings symbols;
   const etw::System* system = etw::real_system();
   capture::ProbeSystem probes = capture::real_probe_system();
 };

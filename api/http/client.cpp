@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <future>
 #include <mutex>
 #include <utility>
 
@@ -20,6 +21,8 @@ using Clock = std::chrono::steady_clock;
 using web::http::status_codes;
 
 constexpr int kMaxRedirects = 10;
+constexpr int kDefaultProxyPort = 80;
+constexpr std::chrono::milliseconds kCancelPoll(50);
 constexpr std::chrono::milliseconds kTimerSlack(100);
 // WinHTTP counts milliseconds in 31 bits.
 constexpr std::chrono::seconds kLongestTimeout = std::chrono::hours(24 * 24);
@@ -46,19 +49,39 @@ bool is_https(const web::uri& uri) {
   return from_cpprest(uri.scheme()) == "https";
 }
 
-web::web_proxy proxy_for(const web::uri& uri) {
-  const std::string host = from_cpprest(uri.host());
-  if (is_loopback_host(host) || bypasses_proxy(host, proxy_variable("NO_PROXY"))) return web::web_proxy::disabled;
-  const std::string proxy = proxy_variable(is_https(uri) ? "HTTPS_PROXY" : "HTTP_PROXY");
-  // Only Windows has settings to discover. Elsewhere this means no proxy.
-  if (proxy.empty()) return web::web_proxy::use_auto_discovery;
-  return parse_url(proxy.find("://") == std::string::npos ? "http://" + proxy : proxy);
+// The errors leave out the text, which may hold a password.
+web::web_proxy parse_proxy(const std::string& text) {
+  const utility::string_t url = to_cpprest(text.find("://") == std::string::npos ? "http://" + text : text);
+  const web::uri uri = web::uri::validate(url) ? web::uri(url) : web::uri();
+  if (from_cpprest(uri.scheme()) != "http" || uri.host().empty() || uri.port() > UINT16_MAX) {
+    throw Error(ErrorCode::kInvalidArgument, "The proxy's address cannot be understood.",
+                "Write it as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with % escapes in the password.");
+  }
+  web::uri_builder address;
+  address.set_scheme(uri.scheme()).set_host(uri.host()).set_port(uri.port() > 0 ? uri.port() : kDefaultProxyPort);
+  web::web_proxy proxy(address.to_uri());
+  if (const utility::string_t& user = uri.user_info(); !user.empty()) {
+    const size_t colon = std::min(user.find(':'), user.size());
+    proxy.set_credentials(
+        {web::uri::decode(user.substr(0, colon)), web::uri::decode(user.substr(std::min(colon + 1, user.size())))});
+  }
+  return proxy;
 }
 
-web::http::client::http_client client_for(const web::uri& uri, std::chrono::seconds timeout) {
+web::web_proxy proxy_for(const web::uri& uri, const std::string& given) {
+  const std::string host = from_cpprest(uri.host());
+  if (is_loopback_host(host) || bypasses_proxy(host, proxy_variable("NO_PROXY"))) return web::web_proxy::disabled;
+  const std::string proxy = !given.empty() ? given : proxy_variable(is_https(uri) ? "HTTPS_PROXY" : "HTTP_PROXY");
+  // Only Windows has settings to discover. Elsewhere this means no proxy.
+  if (proxy.empty()) return web::web_proxy::use_auto_discovery;
+  return parse_proxy(proxy);
+}
+
+web::http::client::http_client client_for(const web::uri& uri, const ClientRequest& request) {
   web::http::client::http_client_config config;
-  config.set_proxy(proxy_for(uri));
-  config.set_timeout(std::min(timeout, kLongestTimeout));
+  config.set_proxy(proxy_for(uri, request.proxy));
+  config.set_validate_certificates(true);
+  config.set_timeout(std::min(request.timeout, kLongestTimeout));
   // cpprestsdk's own redirects lose the sink, keep the first proxy, and hand credentials to any host.
   config.set_max_redirects(0);
   return {uri.authority(), config};
@@ -72,17 +95,19 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   ResponseHead run(const SinkChooser& choose_sink) {
     ResponseHead head;
     bool answered = false;
+    web::http::client::http_client client = client_for(uri_, request_);
     try {
-      const web::http::http_response response = client_for(uri_, request_.timeout).request(make_request()).get();
+      const web::http::http_response response = await(client.request(make_request(), cancellation_.get_token()));
       answered = true;
       head = {response.status_code(), from_cpprest(response.headers())};
       call_back([&] { sink_ = choose_sink(head); });
       sink_chosen_.set();
-      response.content_ready().get();
+      await(response.content_ready());
       // WinHTTP takes a connection that closes early for the end of the body.
       if (received_ < promised_size(response)) throw web::http::http_exception("the body is short");
     } catch (const std::exception& error) {
       close();
+      if (request_.progress != nullptr) request_.progress->check();
       throw describe(error, answered);
     }
     close();
@@ -90,6 +115,25 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   }
 
  private:
+  web::http::http_response await(const pplx::task<web::http::http_response>& task) {
+    if (request_.progress == nullptr) return task.get();
+    const auto promise = std::make_shared<std::promise<web::http::http_response>>();
+    std::future<web::http::http_response> outcome = promise->get_future();
+    task.then([promise](const pplx::task<web::http::http_response>& ended) {
+      try {
+        promise->set_value(ended.get());
+      } catch (...) {
+        promise->set_exception(std::current_exception());
+      }
+    });
+    while (outcome.wait_for(kCancelPoll) != std::future_status::ready) {
+      if (!request_.progress->should_stop()) continue;
+      cancellation_.cancel();
+      request_.progress->check();
+    }
+    return outcome.get();
+  }
+
   web::http::http_request make_request() {
     web::http::http_request request(to_cpprest(request_.method));
     request.set_request_uri(uri_.resource());
@@ -170,6 +214,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   const ClientRequest& request_;
   const web::uri uri_;
   const pplx::task_completion_event<void> sink_chosen_;
+  const pplx::cancellation_token_source cancellation_;
   std::mutex mutex_;
   bool closed_ = false;
   std::exception_ptr callback_failure_;
@@ -216,6 +261,10 @@ ResponseHead send(const ClientRequest& request, const SinkChooser& choose_sink) 
     if (next->authority() != uri.authority()) hop.headers = without_credentials(hop.headers);
     uri = *next;
   }
+}
+
+void check_proxy(const std::string& proxy) {
+  parse_proxy(proxy);
 }
 
 Response send(const ClientRequest& request) {

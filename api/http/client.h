@@ -7,6 +7,7 @@
 
 #include "api/http/message.h"
 #include "decoder/base/byte_source.h"
+#include "decoder/base/progress.h"
 
 namespace etwlens::http {
 
@@ -20,6 +21,10 @@ struct ClientRequest {
   std::function<void(uint64_t sent, uint64_t total)> on_upload;
   // How long the server may be silent, which includes the time that it works on the answer.
   std::chrono::seconds timeout = std::chrono::minutes(1);
+  // [http://][USER:PASSWORD@]HOST:PORT, in place of the system's proxy.
+  std::string proxy;
+  // Borrowed. Cancelling it ends the wait, even for a silent server.
+  const Progress* progress = nullptr;
 };
 
 struct ResponseHead {
@@ -33,10 +38,13 @@ using SinkChooser = std::function<BodySink(const ResponseHead& head)>;
 // Waits until the whole reply has passed through the sink. Any status is a reply. Throws Error: kNotFound if the server
 // cannot be reached, kDeadline if it stays silent, kUnreadable if the reply is cut off; and what a callback throws.
 // Callbacks run one at a time, on any thread, and never after the return. GET follows redirects. The system's proxy is
-// used, but never for a loopback address.
+// used, but never for a loopback address. A server's certificate must be trusted by the system, and have its name.
 ResponseHead send(const ClientRequest& request, const SinkChooser& choose_sink);
 
 // The same, with the reply in memory.
 Response send(const ClientRequest& request);
+
+// Throws kInvalidArgument unless it can be a request's proxy.
+void check_proxy(const std::string& proxy);
 
 }  // namespace etwlens::http

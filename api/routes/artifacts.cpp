@@ -5,7 +5,9 @@
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
+#include "decoder/base/text.h"
 #include "decoder/wprp/profile.h"
+#include "storage/queries/symbols/artifact_frame.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
@@ -13,14 +15,14 @@ namespace {
 
 // In the order of storage::ArtifactKind.
 std::vector<std::string> kind_names() {
-  return {"image", "code", "manifest", "wpr_profile"};
+  return {"image", "code", "manifest", "wpr_profile", "pdb"};
 }
 
 Fields artifact_fields() {
   return {{"id", schema::text(), "Its id."},
           {"name", schema::text(), "Its name, which serves as an id while it is unique."},
-          {"kind", schema::choice(kind_names()), "A PE image, flat code, an instrumentation manifest or a .wprp file."},
-          {"key", nullable_text(), "An image's key in a symbol store."},
+          {"kind", schema::choice(kind_names()), "A PE image, flat code, a manifest, a .wprp file or a PDB."},
+          {"key", nullable_text(), "An image's or a PDB's key in a symbol store."},
           {"bytes", schema::integer(), "Its size."}};
 }
 
@@ -87,8 +89,26 @@ Json add_upload(storage::ArtifactStore& artifacts, const Request& request) {
     const std::vector<std::string> names = kind_names();
     kind = static_cast<storage::ArtifactKind>(std::ranges::find(names, *name) - names.begin());
   }
-  const ByteBuffer content = os::read_file(request.upload().path(), storage::kMaxArtifactBytes);
+  const os::InputFile content(request.upload().path());
   return artifact_detail_json(artifacts, artifacts.add(request.get<std::string>("name"), content, kind));
+}
+
+Schema artifact_symbol_schema() {
+  return schema::object(frame_schema().fields + Fields{{"function_rva", schema::nullable(schema::address()),
+                                                        "Where the function is entered."}});
+}
+
+Json artifact_symbol_json(storage::Store& store, const Request& request) {
+  const auto rva = request.get<uint64_t>("rva");
+  if (rva > UINT32_MAX) {
+    throw Error(ErrorCode::kInvalidArgument, "The rva has more than 32 bits.",
+                "Subtract the module's base from the address.");
+  }
+  const storage::Frame frame = storage::frame_in_artifact(store, store.artifacts().find(request.path("id")),
+                                                          static_cast<uint32_t>(rva), request.progress());
+  Json json = frame_json(frame);
+  json["function_rva"] = frame.function.empty() ? Json() : Json(hex_address(frame.function_rva));
+  return json;
 }
 
 }  // namespace
@@ -98,12 +118,12 @@ void add_artifact_routes(RouteTable& routes, storage::Store& store) {
   routes.add(
       {.method = "POST",
        .path = "/artifacts",
-       .summary = "Upload an image, flat code, a manifest or a WPR profile",
+       .summary = "Upload an image, a PDB, flat code, a manifest or a WPR profile",
        .description = "It serves every trace, those imported earlier too. A session can start from a WPR profile.",
        .lane = Lane::kLong,
        .parameters = {with_default({"name", schema::text(), "The file's name, such as tcpip.sys."}, "upload"),
                       {"kind", schema::choice(kind_names()), "Needed only for flat code."}},
-       .body = Body::file(storage::kMaxArtifactBytes),
+       .body = Body::file(storage::kMaxPdbBytes),
        .status = 201,
        .reply = artifact_detail_schema(),
        .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
@@ -121,6 +141,13 @@ void add_artifact_routes(RouteTable& routes, storage::Store& store) {
               .handler = [&artifacts](const Request& request) {
                 return artifact_detail_json(artifacts, artifacts.find(request.path("id")));
               }});
+  routes.add({.method = "GET",
+              .path = "/artifacts/{id}/symbols",
+              .summary = "Name an address in an uploaded PDB or image",
+              .description = "An image is named by its PDB if that is found, and else by its exports.",
+              .parameters = {required({"rva", schema::address(), "The offset from the module's base."})},
+              .reply = artifact_symbol_schema(),
+              .handler = [&store](const Request& request) { return artifact_symbol_json(store, request); }});
   routes.add({.method = "DELETE",
               .path = "/artifacts/{id}",
               .summary = "Delete an artifact",

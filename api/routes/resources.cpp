@@ -12,6 +12,7 @@ void add_resource_routes(RouteTable& routes, storage::Store& store) {
   add_process_routes(routes, store);
   add_query_routes(routes, store);
   add_artifact_routes(routes, store);
+  add_symbol_routes(routes, store);
   add_ipt_routes(routes, store);
   add_ipt_code_routes(routes, store);
   add_dump_routes(routes, store);

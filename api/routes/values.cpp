@@ -8,6 +8,15 @@
 #include "decoder/base/text.h"
 
 namespace etwlens::api {
+namespace {
+
+Json inlined_call_json(const storage::InlinedCall& call) {
+  return {{"function", call.function},
+          {"file", text_or_null(call.file)},
+          {"line", call.line != 0 ? Json(call.line) : Json()}};
+}
+
+}  // namespace
 
 Json text_or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
@@ -38,12 +47,15 @@ Schema nullable_integer() {
 }
 
 Json frame_json(const storage::Frame& frame) {
+  Json inlined = Json::array();
+  for (const storage::InlinedCall& call : frame.inlined) inlined.push_back(inlined_call_json(call));
   return {{"address", hex_address(frame.address)},
           {"module", text_or_null(frame.module)},
-          {"function", nullptr},
+          {"function", text_or_null(frame.function)},
           {"symbol", text_or_null(frame.symbol())},
-          {"file", nullptr},
-          {"line", nullptr}};
+          {"file", text_or_null(frame.file)},
+          {"line", frame.line != 0 ? Json(frame.line) : Json()},
+          {"inlined", std::move(inlined)}};
 }
 
 Json frames_json(const std::vector<storage::Frame>& frames) {
@@ -53,13 +65,17 @@ Json frames_json(const std::vector<storage::Frame>& frames) {
 }
 
 Schema frame_schema() {
+  const Schema call = schema::object({{"function", schema::text(), "Its name."},
+                                      {"file", nullable_text(), "Its source file."},
+                                      {"line", nullable_integer(), "The line reached within it."}});
   return schema::named("Frame", schema::object({
                                     {"address", schema::nullable(schema::address()), "Where the code is, if known."},
                                     {"module", nullable_text(), "The image that was there, such as tcpip.sys."},
                                     {"function", nullable_text(), "The function, if symbols name it."},
-                                    {"symbol", nullable_text(), "The best name known, such as tcpip+0x1a2b."},
+                                    {"symbol", nullable_text(), "The best name known, such as tcpip!TcpReceive+0x19."},
                                     {"file", nullable_text(), "The source file, if symbols name it."},
                                     {"line", nullable_integer(), "The line in that file."},
+                                    {"inlined", schema::array(call), "The functions inlined there, innermost first."},
                                 }));
 }
 

@@ -106,7 +106,10 @@ bool matches(std::string_view pattern, const Frame& frame) {
   const std::array names = {frame.module,       stem,
                             frame.function,     stem + '!' + frame.function,
                             frame_label(frame), frame.address ? hex_address(*frame.address) : ""};
-  return equals_ignoring_case(module_stem(pattern), stem) ||
+  const auto is_named = [&](const symbols::InlinedFunction& inlined) {
+    return fits(pattern, inlined.name) || fits(pattern, stem + '!' + inlined.name);
+  };
+  return equals_ignoring_case(module_stem(pattern), stem) || std::ranges::any_of(frame.inlined, is_named) ||
          std::ranges::any_of(names,
                              [pattern](const std::string& name) { return !name.empty() && fits(pattern, name); });
 }

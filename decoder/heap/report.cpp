@@ -43,7 +43,7 @@ class Suppressor {
     bool is_covered = false;
     for (const uint64_t value : snapshot.stacks.frames(row.stack)) {
       const auto [known, is_new] = tried_.try_emplace({row.origin, value});
-      if (is_new) known->second = covers(snapshot.frame(value));
+      if (is_new) known->second = covers(snapshot.frame(value, report_.namer));
       is_covered |= known->second;
     }
     return is_covered;

@@ -32,7 +32,7 @@ struct Row {
 
 // A diff or a judged series as it is shown. Its rows add up to the growth of the totals. It borrows from its source.
 struct Report {
-  std::vector<Frame> frames_of(const Row& row) const { return snapshots[row.origin]->frames(row.stack); }
+  std::vector<Frame> frames_of(const Row& row) const { return snapshots[row.origin]->frames(row.stack, namer); }
   Usage growth() const { return snapshots.back()->total() - snapshots.front()->total(); }
   std::optional<int64_t> committed_growth() const;
   int64_t leaked_bytes() const;
@@ -40,6 +40,7 @@ struct Report {
   std::vector<const Snapshot*> snapshots;
   std::vector<Row> rows;
   std::vector<std::string> warnings;
+  FrameNamer namer;  // without one, frames have only the names that their source gave
 };
 
 Report report_of(const Snapshot& base, const Snapshot& target, std::span<const DiffRow> rows,

@@ -15,7 +15,10 @@ constexpr uint64_t kFirstNamedFrame = uint64_t{1} << 61;
 
 std::string Frame::symbol() const {
   const std::string stem(module_stem(module));
-  if (!function.empty()) return stem + '!' + function + '+' + hex_address(offset);
+  if (!function.empty()) {
+    const bool is_before_entry = static_cast<int64_t>(offset) < 0;
+    return stem + '!' + function + (is_before_entry ? '-' + hex_address(0 - offset) : '+' + hex_address(offset));
+  }
   // A UMDH diff may name a module and not say where it was loaded.
   return module.empty() || address == offset ? stem : stem + '+' + hex_address(offset);
 }
@@ -52,16 +55,17 @@ const Module* Snapshot::module_at(uint64_t address) const {
   return address - module.base < module.size ? &module : nullptr;
 }
 
-Frame Snapshot::frame(uint64_t value) const {
+Frame Snapshot::frame(uint64_t value, const FrameNamer& namer) const {
   if (const Frame* const named = named_frame(value)) return *named;
   const Module* const module = module_at(value);
   if (module == nullptr) return {.address = value};
+  if (namer) return namer(*module, value);
   return {.address = value, .module = module->name, .offset = value - module->base};
 }
 
-std::vector<Frame> Snapshot::frames(StackIndex stack) const {
+std::vector<Frame> Snapshot::frames(StackIndex stack, const FrameNamer& namer) const {
   std::vector<Frame> list;
-  for (const uint64_t value : stacks.frames(stack)) list.push_back(frame(value));
+  for (const uint64_t value : stacks.frames(stack)) list.push_back(frame(value, namer));
   return list;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "decoder/heap/stack_table.h"
+#include "decoder/symbols/symbol.h"
 
 namespace etwlens::heap {
 
@@ -53,7 +55,10 @@ struct Module {
   std::string name;
   uint64_t base = 0;
   uint64_t size = 0;
-  std::string build;  // any text that differs between builds; empty if unknown
+  std::string build;  // its key in a symbol store. This and the rest are empty if unknown
+  std::string pdb;
+  std::string pdb_key;
+  std::string path;
 };
 
 // A stack's frame, named as far as its source allows.
@@ -64,10 +69,14 @@ struct Frame {
   std::optional<uint64_t> address;
   std::string module;    // empty if unknown
   std::string function;  // likewise
-  uint64_t offset = 0;   // from the function, or else from the module's base
+  uint64_t offset = 0;   // from the function, or else from the module's base; it wraps for code before the entry
   std::string file;      // empty if unknown
   uint32_t line = 0;
+  std::vector<symbols::InlinedFunction> inlined;  // innermost first
 };
+
+// Names an address in a module from its symbols.
+using FrameNamer = std::function<Frame(const Module& module, uint64_t address)>;
 
 // A module's name without the extension of a program, library or driver.
 std::string_view module_stem(std::string_view name);
@@ -93,8 +102,8 @@ struct Snapshot {
   bool knows_committed() const { return source == Source::kStream || source == Source::kVirtualAlloc; }
 
   // A value in `stacks` is an address, or stands for one of `named_frames`. Read it with these.
-  Frame frame(uint64_t value) const;
-  std::vector<Frame> frames(StackIndex stack) const;
+  Frame frame(uint64_t value, const FrameNamer& namer = {}) const;
+  std::vector<Frame> frames(StackIndex stack, const FrameNamer& namer = {}) const;
   const Frame* named_frame(uint64_t value) const;
   // Returns the value that stands for it.
   uint64_t add_named_frame(Frame frame);

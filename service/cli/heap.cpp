@@ -11,11 +11,13 @@
 #include "api/routes/heap/leaks.h"
 #include "decoder/base/text.h"
 #include "service/cli/heap_summary.h"
+#include "service/cli/symbol_options.h"
 #include "service/cli/temporary_folder.h"
 #include "service/cli/terminal.h"
 #include "storage/import/import.h"
 #include "storage/os/console.h"
 #include "storage/os/file.h"
+#include "storage/queries/heap/naming.h"
 
 namespace etwlens::cli {
 namespace {
@@ -151,7 +153,7 @@ ExitCode run_leaks(const Values& values) {
   const Choices choices = choices_of(values);
   Progress progress;
   const TemporaryFolder folder;
-  storage::Store store(folder.path());
+  storage::Store store(folder.path(), symbol_settings(values));
   storage::HeapCatalog heaps(store);
   std::vector<Series> all;
   for (const std::string& path : values.all("FILE")) {
@@ -171,6 +173,7 @@ ExitCode run_leaks(const Values& values) {
     if (&series != &all.front()) os::print("\n");
     const storage::HeapLeaks leaks = storage::find_leaks(heaps, series, incomplete, progress);
     heap::Report report = leaks.report();
+    storage::name_heap_frames(report, store.symbols(), progress);
     heap::suppress(report, choices.suppressions, progress);
     print_report(leaks, report, choices);
     has_failed |= choices.limit && is_over_limit(report, *choices.limit);
@@ -185,18 +188,17 @@ Command heap_command() {
   Command leaks_command = {
       .name = "leaks",
       .summary = "Name the stacks that leak in a series of heap snapshots; no service is needed",
-      .options = {{"FILE", "", ".etl files, raw heap streams, UMDH logs or a UMDH diff, oldest first", Arity::kMany,
-                   true},
-                  {"--fail-above", "BYTES", "Exit with 1 if a process leaked more, such as 0 or 64KB"},
-                  {"--suppress", "FRAME", "Set aside the stacks with such a frame; * stands for any text",
-                   Arity::kMany},
-                  {"--suppressions", "FILE", "The same from a file, one a line; # starts a comment", Arity::kMany},
-                  {"--group", "BY", "stack (the default), function, module or tree"},
-                  {"--format", "FORMAT", "table (the default), json, umdh, folded, csv or pprof"},
-                  {"--pid", "PID", "Only this process"},
-                  {"--umdh-base", "BASE", "hex or decimal, for a UMDH diff that fits both"},
-                  {"--allow-incomplete", "", "Use the part of an incomplete snapshot that can be read", Arity::kFlag}},
-      .examples = {"etwlens heap leaks heap.etl --fail-above 64KB --suppress cache.dll",
+      .options = with_symbol_options(
+          {{"FILE", "", ".etl files, raw heap streams, UMDH logs or a UMDH diff, oldest first", Arity::kMany, true},
+           {"--fail-above", "BYTES", "Exit with 1 if a process leaked more, such as 0 or 64KB"},
+           {"--suppress", "FRAME", "Set aside the stacks with such a frame; * stands for any text", Arity::kMany},
+           {"--suppressions", "FILE", "The same from a file, one a line; # starts a comment", Arity::kMany},
+           {"--group", "BY", "stack (the default), function, module or tree"},
+           {"--format", "FORMAT", "table (the default), json, umdh, folded, csv or pprof"},
+           {"--pid", "PID", "Only this process"},
+           {"--umdh-base", "BASE", "hex or decimal, for a UMDH diff that fits both"},
+           {"--allow-incomplete", "", "Use the part of an incomplete snapshot that can be read", Arity::kFlag}}),
+      .examples = {"etwlens heap leaks heap.etl --fail-above 64KB --symbol-path build --suppress cache.dll",
                    "etwlens heap leaks first.log second.log third.log --group module"},
       .run = run_leaks};
   return {.name = "heap", .summary = "Work with heap snapshots", .subcommands = {std::move(leaks_command)}};

@@ -7,6 +7,7 @@
 #include "service/cli/commands.h"
 #include "service/cli/location.h"
 #include "service/cli/paste_lines.h"
+#include "service/cli/symbol_options.h"
 #include "service/cli/terminal.h"
 #include "service/config/config.h"
 #include "service/service.h"
@@ -56,7 +57,8 @@ ExitCode show_config(const Values& values) {
 }
 
 ExitCode serve(const Values& values) {
-  const config::Config config = checked_config(values);
+  config::Config config = checked_config(values);
+  config.symbols = config.symbols.overridden_by(given_symbol_choices(values));
   log::set_level(config.log_level);
   service::Settings settings = config::to_settings(config, data_folder(values));
   settings.port = given_port(values).value_or(settings.port);
@@ -76,11 +78,13 @@ ExitCode serve(const Values& values) {
 Command serve_command() {
   return {.name = "serve",
           .summary = "Run the service in the foreground, on 127.0.0.1",
-          .options = {data_dir_option(),
-                      {"--port", "N", fmt::format("The port (default: {}; 0 takes a free one)", service::kDefaultPort)},
-                      config_option(),
-                      {"--demo", "", "Add a made-up trace to explore", Option::Arity::kFlag}},
-          .examples = {"etwlens serve --demo", "etwlens serve --data-dir traces --port 0"},
+          .options = with_symbol_options(
+              {data_dir_option(),
+               {"--port", "N", fmt::format("The port (default: {}; 0 takes a free one)", service::kDefaultPort)},
+               config_option(),
+               {"--demo", "", "Add a made-up trace to explore", Option::Arity::kFlag}}),
+          .examples = {"etwlens serve --demo", "etwlens serve --data-dir traces --port 0",
+                       "etwlens serve --symbol-path build --microsoft-symbols"},
           .run = serve};
 }
 

@@ -9,6 +9,7 @@
 #include "service/cli/connection.h"
 #include "service/cli/location.h"
 #include "service/cli/paste_lines.h"
+#include "service/cli/symbol_options.h"
 #include "service/cli/terminal.h"
 #include "service/host/hosted_service.h"
 #include "service/host/installer.h"
@@ -61,7 +62,8 @@ ExitCode install(const Values& values) {
       service.install({.program = os::executable_path(),
                        .data_folder = values.has("--data-dir") ? std::optional(data_folder(values)) : std::nullopt,
                        .port = given_port(values),
-                       .config_file = values.find("--config")});
+                       .config_file = values.find("--config"),
+                       .symbols = given_symbol_choices(values)});
   print_lines(fmt::format("Installed {}. It starts with Windows.\n", installation.program));
   print_how_to_use(service.start());
   return ExitCode::kSuccess;
@@ -136,7 +138,8 @@ ExitCode show_status(const Values& /*values*/) {
 ExitCode run(const Values& values) {
   if (host::real_dispatcher() == nullptr) throw not_windows();
   std::set_terminate(report_and_abort);
-  const host::Installation installation{.data_folder = data_folder(values), .port = given_port(values)};
+  const host::Installation installation{
+      .data_folder = data_folder(values), .port = given_port(values), .symbols = given_symbol_choices(values)};
   const auto note = [&](const Error& failure) {
     try {
       host::note_failure(installation.data_folder, failure);
@@ -152,31 +155,32 @@ ExitCode run(const Values& values) {
 
 Command service_command() {
   const Option port = {"--port", "N", "The port (default: the configuration's, or 7380)"};
-  return {.name = "service",
-          .summary = "Install and control the Windows service",
-          .subcommands = {
-              {.name = "install",
-               .summary = "Install or upgrade the service, and start it",
-               .options = {{"--config", "FILE", "A configuration to copy into the data folder"},
-                           port,
-                           {"--data-dir", "DIR", "The data folder (default: %ProgramData%\\etwlens)"}},
-               .examples = {"etwlens service install", "etwlens service install --config etwlens.json"},
-               .run = install},
-              {.name = "uninstall",
-               .summary = "Remove the service, and undo its changes to the machine",
-               .options = {{"--delete-data", "", "Also delete the traces and all else in the data folder",
-                            Option::Arity::kFlag},
-                           {"--data-dir", "DIR", "The data folder, if the service is gone already"}},
-               .run = uninstall},
-              {.name = "start", .summary = "Start the service, and wait until it answers", .run = start},
-              {.name = "stop", .summary = "Stop the service, and wait until it has", .run = stop},
-              {.name = "status", .summary = "Tell whether the service runs and records", .run = show_status},
-              {.name = "run",
-               .summary = "Be the service. Only Windows runs this",
-               .options = {data_dir_option(), port},
-               .run = run,
-               .is_hidden = true},
-          }};
+  return {
+      .name = "service",
+      .summary = "Install and control the Windows service",
+      .subcommands = {
+          {.name = "install",
+           .summary = "Install or upgrade the service, and start it",
+           .options = with_symbol_options({{"--config", "FILE", "A configuration to copy into the data folder"},
+                                           port,
+                                           {"--data-dir", "DIR", "The data folder (default: %ProgramData%\\etwlens)"}}),
+           .examples = {"etwlens service install --microsoft-symbols", "etwlens service install --config etwlens.json"},
+           .run = install},
+          {.name = "uninstall",
+           .summary = "Remove the service, and undo its changes to the machine",
+           .options = {{"--delete-data", "", "Also delete the traces and all else in the data folder",
+                        Option::Arity::kFlag},
+                       {"--data-dir", "DIR", "The data folder, if the service is gone already"}},
+           .run = uninstall},
+          {.name = "start", .summary = "Start the service, and wait until it answers", .run = start},
+          {.name = "stop", .summary = "Stop the service, and wait until it has", .run = stop},
+          {.name = "status", .summary = "Tell whether the service runs and records", .run = show_status},
+          {.name = "run",
+           .summary = "Be the service. Only Windows runs this",
+           .options = with_symbol_options({data_dir_option(), port}),
+           .run = run,
+           .is_hidden = true},
+      }};
 }
 
 }  // namespace etwlens::cli

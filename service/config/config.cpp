@@ -32,7 +32,11 @@ api::Fields settings() {
   return {{"port", schema::integer(0, UINT16_MAX)},
           {"log_level", schema::choice({kLevelNames.begin(), kLevelNames.end()})},
           {"min_free_bytes", schema::text()},
-          {"always_on", schema::object(always_on)}};
+          {"always_on", schema::object(always_on)},
+          {"symbols", schema::object({{"path", schema::text()},
+                                      {"microsoft", schema::boolean()},
+                                      {"proxy", schema::text()},
+                                      {"max_cache_bytes", schema::text()}})}};
 }
 
 void read_always_on(const api::Arguments& given, Config& config) {
@@ -52,6 +56,25 @@ void read_always_on(const api::Arguments& given, Config& config) {
   if (!given.get<bool>("enabled")) config.always_on.reset();
 }
 
+SymbolChoices read_symbol_choices(const api::Arguments& given) {
+  SymbolChoices choices{.path = given.find<std::string>("path"),
+                        .microsoft = given.find<bool>("microsoft").value_or(false),
+                        .proxy = given.find<std::string>("proxy")};
+  if (const auto text = given.find<std::string>("max_cache_bytes")) {
+    choices.max_cache_bytes = api::parse_byte_count(*text, "symbols.max_cache_bytes");
+  }
+  to_symbol_settings(choices);  // refuses a faulty path or proxy
+  return choices;
+}
+
+std::string describe(const SymbolChoices& symbols) {
+  const std::string path = symbols.whole_path();
+  const std::string proxy = symbols.proxy.value_or("the system's");
+  return fmt::format("symbols.path: {}\nsymbols.proxy: {}\nsymbols.max_cache_bytes: {}\n", path.empty() ? "none" : path,
+                     proxy.substr(proxy.rfind('@') + 1),  // without a password
+                     symbols.max_cache_bytes.value_or(storage::kDefaultSymbolCacheBytes));
+}
+
 Config read_settings(api::Json json, const std::string& file) {
   if (const auto found = json.find("always_on"); found != json.end() && found->is_boolean()) {
     *found = api::Json{{"enabled", *found}};
@@ -67,6 +90,7 @@ Config read_settings(api::Json json, const std::string& file) {
     config.retention.min_free_bytes = api::parse_byte_count(*text, "min_free_bytes");
   }
   if (const auto always_on = given.find<api::Arguments>("always_on")) read_always_on(*always_on, config);
+  if (const auto symbols = given.find<api::Arguments>("symbols")) config.symbols = read_symbol_choices(*symbols);
   return config;
 }
 
@@ -124,16 +148,17 @@ void check_names(const Config& config, const std::string& data_folder) {
 std::string describe(const Config& config) {
   const std::optional<Nanos> age = config.retention.max_age;
   return fmt::format(
-      "port: {}\nlog_level: {}\nmin_free_bytes: {}\nalways_on: {}\nalways_on.max_bytes: {}\nalways_on.max_age: {}\n",
+      "port: {}\nlog_level: {}\nmin_free_bytes: {}\nalways_on: {}\nalways_on.max_bytes: {}\nalways_on.max_age: {}\n{}",
       config.port, kLevelNames.at(static_cast<size_t>(config.log_level)), config.retention.min_free_bytes,
       config.always_on ? describe(*config.always_on) : "off", config.retention.max_bytes,
-      age ? fmt::format("{}s", static_cast<double>(*age) / kNanosPerSecond) : "none");
+      age ? fmt::format("{}s", static_cast<double>(*age) / kNanosPerSecond) : "none", describe(config.symbols));
 }
 
 service::Settings to_settings(const Config& config, const std::string& data_folder) {
   service::Settings settings{.data_folder = data_folder, .port = config.port};
   settings.always_on = config.always_on;
   settings.retention = config.retention;
+  settings.symbols = to_symbol_settings(config.symbols);
   return settings;
 }
 

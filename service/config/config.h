@@ -4,6 +4,7 @@
 #include <string>
 
 #include "api/log.h"
+#include "service/config/symbol_choices.h"
 #include "service/service.h"
 
 namespace etwlens::config {
@@ -16,6 +17,7 @@ struct Config {
   log::Level log_level = log::Level::kInfo;
   std::optional<api::CaptureRequest> always_on = api::CaptureRequest();
   storage::Retention retention;
+  SymbolChoices symbols;
 };
 
 // Where the configuration is unless the user names another.

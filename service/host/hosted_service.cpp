@@ -32,7 +32,8 @@ void reclaim_loggers(const etw::System* system, const std::string& folder) {
 std::unique_ptr<Hosted> start_installed(const Installation& installation) {
   os::create_private_folder(installation.data_folder);  // before anything in it is believed
   forget_failure(installation.data_folder);
-  const config::Config config = config::load(std::nullopt, installation.data_folder);
+  config::Config config = config::load(std::nullopt, installation.data_folder);
+  config.symbols = config.symbols.overridden_by(installation.symbols);
   log::set_level(config.log_level);
   service::Settings settings = config::to_settings(config, installation.data_folder);
   settings.port = installation.port.value_or(settings.port);

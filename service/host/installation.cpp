@@ -6,6 +6,7 @@
 #include "decoder/base/text.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
+#include "storage/symbols/symbol_path.h"
 
 namespace etwlens::host {
 namespace {
@@ -13,10 +14,21 @@ namespace {
 constexpr std::string_view kFailureFile = "last-failure";
 constexpr size_t kMaxFailureBytes = 16384;
 
+std::optional<std::string> quoted_value(std::string_view command_line, std::string_view option) {
+  const std::string opening = fmt::format(R"( {} ")", option);
+  const size_t found = command_line.find(opening);
+  if (found == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = command_line.substr(found + opening.size());
+  return std::string(rest.substr(0, rest.find('"')));
+}
+
 }  // namespace
 
 std::string Installation::command_line() const {
-  const std::string line = fmt::format(R"("{}" service run --data-dir "{}")", program, data_folder);
+  std::string line = fmt::format(R"("{}" service run --data-dir "{}")", program, data_folder);
+  if (symbols.path) line += fmt::format(R"( --symbol-path "{}")", *symbols.path);
+  if (symbols.proxy) line += fmt::format(R"( --symbol-proxy "{}")", *symbols.proxy);
+  if (symbols.microsoft) line += " --microsoft-symbols";
   return port ? fmt::format("{} --port {}", line, *port) : line;
 }
 
@@ -28,7 +40,25 @@ std::optional<Installation> Installation::parse(std::string_view command_line) {
   if (const auto port = parse_unsigned(command_line.substr(command_line.rfind(' ') + 1))) {
     found.port = static_cast<uint16_t>(*port);
   }
+  found.symbols = {.path = quoted_value(command_line, "--symbol-path"),
+                   .microsoft = command_line.find("--microsoft-symbols", command_line.rfind('"')) != std::string::npos,
+                   .proxy = quoted_value(command_line, "--symbol-proxy")};
   return found.command_line() == command_line ? std::optional(found) : std::nullopt;
+}
+
+config::SymbolChoices installable(config::SymbolChoices symbols) {
+  config::to_symbol_settings(symbols);  // refuses a faulty path or proxy
+  if (symbols.proxy && symbols.proxy->find('@') != std::string::npos) {
+    throw Error(ErrorCode::kInvalidArgument, "Every user could read the proxy's password in the service's settings.",
+                "Put the proxy in a configuration, as symbols.proxy, and install with --config.");
+  }
+  if (symbols.proxy == "") symbols.proxy.reset();
+  if (!symbols.path) return symbols;
+  std::string path = storage::absolute_symbol_path(*symbols.path);
+  std::erase(path, '"');
+  // A backslash would escape the closing quote, and an empty value would be lost.
+  symbols.path = path.empty() || path.ends_with('\\') ? path + ';' : path;
+  return symbols;
 }
 
 void note_failure(const std::string& data_folder, const Error& error) {

@@ -98,6 +98,7 @@ Installation Installer::install(const InstallRequest& request) const {
   wanted.data_folder = os::absolute_path(request.data_folder.value_or(wanted.data_folder));
   // An earlier --port must not outrank the configuration that is given now.
   if (request.port || request.config_file) wanted.port = request.port;
+  if (request.symbols != config::SymbolChoices() || request.config_file) wanted.symbols = installable(request.symbols);
 
   const std::optional<ByteBuffer> config = checked_config(request.config_file, wanted.data_folder);
   os::create_private_folder(wanted.data_folder);

@@ -15,6 +15,7 @@ struct InstallRequest {
   std::optional<std::string> data_folder;
   std::optional<uint16_t> port;
   std::optional<std::string> config_file;  // it is copied into the data folder, where only administrators can change it
+  config::SymbolChoices symbols;           // if it or a configuration is given, all earlier choices go
 };
 
 struct UninstallRequest {

@@ -7,7 +7,9 @@
 
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
+#include "decoder/pdb/identity.h"
 #include "decoder/pe/pe_file.h"
+#include "decoder/symbols/module_symbols.h"
 #include "decoder/wprp/profile.h"
 #include "storage/names.h"
 #include "storage/os/file.h"
@@ -18,17 +20,49 @@ namespace etwlens::storage {
 namespace {
 
 constexpr size_t kIdBytes = 6;
+constexpr size_t kPieceBytes = 1 << 20;
+constexpr size_t kPdbSignatureBytes = 64;
 
-uint32_t checksum_of(Bytes content) {
-  return static_cast<uint32_t>(crc32_z(0, content.data(), content.size()));
+uint32_t checksum_of(Bytes content, uint32_t so_far = 0) {
+  return static_cast<uint32_t>(crc32_z(so_far, content.data(), content.size()));
 }
 
 ArtifactKind kind_of(Bytes content) {
   if (pe::looks_like_pe(content)) return ArtifactKind::kImage;
   if (wprp::looks_like_profiles(content)) return ArtifactKind::kWprProfile;
   if (events::looks_like_manifest(content)) return ArtifactKind::kManifest;
-  throw Error(ErrorCode::kUnreadable, "The file is not a PE image, an instrumentation manifest or a WPR profile.",
+  throw Error(ErrorCode::kUnreadable,
+              "The file is not a PE image, a PDB, an instrumentation manifest or a WPR profile.",
               "For flat machine code, add kind=code. A trace goes to POST /api/v1/traces.");
+}
+
+// Fills in the kind and the key, and refuses a faulty file. Returns the manifest if it is one.
+std::shared_ptr<const events::Manifest> examine(const ByteSource& source, std::optional<ArtifactKind> declared_kind,
+                                                Artifact& artifact) {
+  if (declared_kind ? declared_kind == ArtifactKind::kPdb : pdb::looks_like_pdb(source.read(0, kPdbSignatureBytes))) {
+    artifact.kind = ArtifactKind::kPdb;
+    artifact.key = pdb::read_identity(source).key;
+    const symbols::ModuleSymbols readable({&source, [](const ByteSource* /*borrowed*/) {}}, nullptr);
+    return nullptr;
+  }
+  if (source.size() > kMaxArtifactBytes) {
+    throw Error(ErrorCode::kTooLarge, fmt::format("Only a PDB may have more than {} MiB.", kMaxArtifactBytes >> 20),
+                "Check that it is the file you meant. A trace or a dump goes to POST /api/v1/traces.");
+  }
+  const ByteBuffer content = source.read(0, source.size());
+  artifact.kind = declared_kind ? *declared_kind : kind_of(content);
+  if (artifact.kind == ArtifactKind::kImage) artifact.key = pe::PeFile(content).identity().key;
+  if (artifact.kind == ArtifactKind::kWprProfile) wprp::read_profiles(content);
+  return artifact.kind == ArtifactKind::kManifest ? events::parse_manifest(content) : nullptr;
+}
+
+bool file_equals(const std::string& path, const ByteSource& content) {
+  if (os::file_size(path) != content.size()) return false;
+  const os::InputFile file(path);
+  for (uint64_t offset = 0; offset < content.size(); offset += kPieceBytes) {
+    if (file.read(offset, kPieceBytes) != content.read(offset, kPieceBytes)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -36,33 +70,46 @@ ArtifactKind kind_of(Bytes content) {
 ArtifactStore::ArtifactStore(std::string folder, Catalog& catalog)
     : folder_(std::move(folder)), catalog_(catalog), artifacts_(catalog.artifacts()) {
   os::create_folder(folder_);
+  for (const std::string& file : os::list_folder(folder_)) {
+    if (file.ends_with(".tmp")) os::try_remove(os::join(folder_, file));  // an upload that a crash cut off
+  }
 }
 
 Artifact ArtifactStore::add(const std::string& name, Bytes content, std::optional<ArtifactKind> declared_kind) {
+  return add(name, MemorySource(content), declared_kind);
+}
+
+Artifact ArtifactStore::add(const std::string& name, const ByteSource& content,
+                            std::optional<ArtifactKind> declared_kind) {
   check_name(name);
-  if (content.empty()) {
+  if (content.size() == 0) {
     throw Error(ErrorCode::kUnreadable, "The file is empty.", "Send the file as the body: curl --data-binary @FILE.");
   }
-  Artifact artifact{.id = 'a' + os::random_hex(kIdBytes),
-                    .kind = declared_kind ? *declared_kind : kind_of(content),
-                    .name = name,
-                    .bytes = content.size(),
-                    .checksum = checksum_of(content)};
-  if (artifact.kind == ArtifactKind::kImage) artifact.key = pe::PeFile(content).identity().key;
-  if (artifact.kind == ArtifactKind::kWprProfile) wprp::read_profiles(content);  // refuses a faulty one
-  const auto manifest = artifact.kind == ArtifactKind::kManifest ? events::parse_manifest(content) : nullptr;
+  Artifact artifact{.id = 'a' + os::random_hex(kIdBytes), .name = name, .bytes = content.size()};
+  const auto manifest = examine(content, declared_kind, artifact);
+  os::TempFile copy(folder_);
+  for (uint64_t offset = 0; offset < content.size(); offset += kPieceBytes) {
+    const ByteBuffer piece = content.read(offset, kPieceBytes);
+    artifact.checksum = checksum_of(piece, artifact.checksum);
+    copy.append(piece);
+  }
+  // Both steps take long for a large file, and every request needs the mutex.
+  const auto is_twin = [&artifact](const Artifact& stored) {
+    return stored.name == artifact.name && stored.kind == artifact.kind && stored.checksum == artifact.checksum;
+  };
+  const std::vector<Artifact> earlier = list();
+  for (const Artifact& stored : earlier) {
+    if (is_twin(stored) && file_equals(path_of(stored), content)) return stored;
+  }
+  copy.keep_as(path_of(artifact));
 
   const std::lock_guard lock(mutex_);
   for (const Artifact& stored : artifacts_) {
-    if (stored.name != name || stored.kind != artifact.kind || stored.checksum != artifact.checksum ||
-        stored.bytes != artifact.bytes) {
-      continue;
-    }
-    if (!os::exists(path_of(stored)) || !std::ranges::equal(os::read_file(path_of(stored), kMaxArtifactBytes), content))
-      continue;
+    const bool came_meanwhile = is_twin(stored) && std::ranges::count(earlier, stored.id, &Artifact::id) == 0;
+    if (!came_meanwhile || !file_equals(path_of(stored), content)) continue;
+    os::try_remove(path_of(artifact));
     return stored;
   }
-  os::write_file_atomically(path_of(artifact), content);
   try {
     catalog_.add_artifact(artifact);
   } catch (const Error&) {
@@ -106,6 +153,14 @@ std::optional<Artifact> ArtifactStore::find_image(std::string_view name, std::st
     if (!best || has_name(artifact) || !has_name(*best)) best = artifact;
   }
   return best;
+}
+
+std::optional<Artifact> ArtifactStore::find_pdb(std::string_view key) const {
+  const std::lock_guard lock(mutex_);
+  const auto newest = std::find_if(artifacts_.rbegin(), artifacts_.rend(), [key](const Artifact& artifact) {
+    return artifact.kind == ArtifactKind::kPdb && equals_ignoring_case(artifact.key, key);
+  });
+  return newest != artifacts_.rend() ? std::optional(*newest) : std::nullopt;
 }
 
 ByteBuffer ArtifactStore::read(const Artifact& artifact) const {

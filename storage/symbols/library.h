@@ -1,24 +1,49 @@
 #pragma once
 
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "decoder/base/progress.h"
 #include "storage/symbols/settings.h"
+#include "storage/symbols/symbol_file.h"
+
+namespace etwlens::symbols {
+class ModuleSymbols;
+}
 
 namespace etwlens::storage {
 
 class ArtifactStore;
+struct FoundSymbolFile;
+struct Patience;
+struct SymbolPlace;
 
-// Finds images and PDBs among the uploads and along the symbol path. Any thread may call.
+// Finds images and PDBs among the uploads and along the symbol path, and keeps those in use open. Any thread may call.
+// For names, use a Symbolizer.
 class SymbolLibrary {
  public:
-  // `uploads` must outlive it.
-  explicit SymbolLibrary(SymbolSettings settings, const ArtifactStore* uploads = nullptr)
-      : settings_(std::move(settings)), uploads_(uploads) {}
+  // `uploads` must outlive it. Throws kInvalidArgument for a faulty path.
+  explicit SymbolLibrary(SymbolSettings settings, const ArtifactStore* uploads = nullptr);
+  ~SymbolLibrary();
 
   const SymbolSettings& settings() const { return settings_; }
-  const ArtifactStore* uploads() const { return uploads_; }
+  const std::vector<SymbolPlace>& places() const;
+
+  // Also tries `local_paths`. What is not on this machine is fetched only if there is a Patience, even a spent one.
+  FoundSymbolFile find(const SymbolFile& file, const std::vector<std::string>& local_paths, Patience* patience,
+                       const Progress& progress);
+  // The names in a PDB or an image that was found. Throws if the file is damaged.
+  std::shared_ptr<const symbols::ModuleSymbols> open(const FoundSymbolFile& found);
+  // Lets the next search ask the servers again.
+  void forget_failures();
 
  private:
+  struct Parts;
+
   SymbolSettings settings_;
   const ArtifactStore* uploads_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace etwlens::storage

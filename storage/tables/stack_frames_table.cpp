@@ -6,13 +6,17 @@
 namespace etwlens::storage {
 namespace {
 
-enum FrameColumn : size_t { kDepth, kAddress, kModule, kSymbol, kEventId };
+enum FrameColumn : size_t { kDepth, kAddress, kModule, kSymbol, kFunction, kFile, kLine, kInlined, kEventId };
 
 constexpr auto kColumns = std::to_array<Column>({
     {"depth", "INTEGER"},
     {"address", "TEXT"},
     {"module", "TEXT"},
     {"symbol", "TEXT"},
+    {"function", "TEXT"},
+    {"file", "TEXT"},
+    {"line", "INTEGER"},
+    {"inlined", "TEXT"},
     {"event_id", "INTEGER", Column::Pushdown::kArgument},
 });
 
@@ -32,6 +36,10 @@ class FrameCursor final : public TableCursor {
       case kAddress: return sortable_hex_address(frame.address);
       case kModule: return text_cell(frame.module);
       case kSymbol: return frame.module.empty() ? Cell{} : Cell{frame.symbol()};
+      case kFunction: return text_cell(frame.function);
+      case kFile: return text_cell(frame.file);
+      case kLine: return frame.line == 0 ? Cell{} : Cell{int64_t{frame.line}};
+      case kInlined: return frame.inlined.empty() ? Cell{} : text_cell(frame.inlined.front().function);
       default: return event_id_;
     }
   }

@@ -10,6 +10,8 @@
 #include "api/routes/heap/report.h"
 #include "api/routes/probes.h"
 #include "api/routes/values.h"
+#include "storage/queries/heap/naming.h"
+#include "storage/store.h"
 
 namespace etwlens::api {
 namespace {
@@ -77,6 +79,7 @@ Json verdicts_on(const HuntOutcome& outcome, std::span<const std::string> suppre
   const storage::HeapLeaks leaks = storage::find_leaks(heaps, series, storage::Incomplete::kRefuse, progress);
   heap::Report report = leaks.report();
   report.warnings.insert(report.warnings.begin(), warnings.begin(), warnings.end());
+  storage::name_heap_frames(report, store.symbols(), progress);
   heap::suppress(report, suppressions, progress);
   return leaks_json(leaks, std::move(report), kRowsInReply);
 }

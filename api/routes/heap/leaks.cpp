@@ -11,6 +11,8 @@
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"
+#include "storage/queries/heap/naming.h"
+#include "storage/store.h"
 
 namespace etwlens::api {
 namespace {
@@ -135,6 +137,7 @@ Reply judge_leaks(storage::HeapCatalog& heaps, storage::LeakCache& cache, const 
       cache.find(heaps, requested_series(heaps, request), requested_incomplete(request), request.progress());
   ShownReport shown = shown_report(*leaks, leaks->report());
   shown.source = leaks;
+  storage::name_heap_frames(shown.report, heaps.store().symbols(), request.progress());
   heap::suppress(shown.report, request.get<std::vector<std::string>>("suppress"), request.progress());
   Json summary = summary_json(*leaks, shown.report);
   return report_reply(request, std::move(shown), std::move(summary),

@@ -11,6 +11,7 @@
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"
 #include "storage/queries/heap/catalog.h"
+#include "storage/queries/heap/naming.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
@@ -44,6 +45,7 @@ Reply diff_snapshots(storage::HeapCatalog& heaps, const Request& request) {
   const auto diff = heaps.diff(request.get<std::string>("base"), request.get<std::string>("target"),
                                requested_incomplete(request), request.progress());
   heap::Report report = heap::report_of(diff->base.content, diff->target.content, diff->rows, diff->warnings);
+  storage::name_heap_frames(report, heaps.store().symbols(), request.progress());
   heap::suppress(report, request.get<std::vector<std::string>>("suppress"), request.progress());
   Json summary = {{"bytes_delta", report.growth().bytes},
                   {"blocks_delta", report.growth().blocks},
@@ -80,7 +82,8 @@ Json list_blocks(storage::HeapCatalog& heaps, const Request& request) {
       if (block.stack() == stack) chosen.emplace_back(heap.handle, block);
     }
   }
-  Json reply = {{"frames", frames_json(snapshot.frames(stack))}};
+  const heap::FrameNamer namer = storage::heap_frame_namer(heaps.store().symbols(), request.progress());
+  Json reply = {{"frames", frames_json(snapshot.frames(stack, namer))}};
   reply.update(page_of(request, chosen, [](const auto& each) {
     const auto& [handle, block] = each;
     return Json{{"address", hex_address(block.address())}, {"size", block.size()}, {"heap", hex_address(handle)}};

@@ -61,12 +61,18 @@ Json snapshot_json(const storage::SnapshotInfo& info) {
 }
 
 Json frame_json(const heap::Frame& frame) {
-  return {{"address", frame.address ? Json(hex_address(*frame.address)) : Json()},
-          {"module", text_or_null(frame.module)},
-          {"function", text_or_null(frame.function)},
-          {"symbol", text_or_null(frame.symbol())},
-          {"file", text_or_null(frame.file)},
-          {"line", frame.line != 0 ? Json(frame.line) : Json()}};
+  storage::Frame common(frame.address.value_or(0), frame.module, 0);
+  common.function = frame.function;
+  common.file = frame.file;
+  common.line = frame.line;
+  for (const symbols::InlinedFunction& call : frame.inlined) {
+    common.inlined.push_back({call.name, call.source.file, call.source.line});
+  }
+  // A UMDH file may give a name without an address.
+  Json json = frame_json(common);
+  json["symbol"] = text_or_null(frame.symbol());
+  if (!frame.address) json["address"] = nullptr;
+  return json;
 }
 
 Json frames_json(const std::vector<heap::Frame>& frames) {

@@ -20,6 +20,8 @@ class HeapCatalog {
  public:
   explicit HeapCatalog(Store& store) : store_(store) {}
 
+  Store& store() const { return store_; }
+
   // Oldest first.
   std::shared_ptr<const std::vector<SnapshotInfo>> list(const std::string& trace, Progress& progress);
   // It finds replayed snapshots too, which list() does not give. Throws kNotFound.

@@ -103,7 +103,9 @@ std::vector<heap::Module> modules_at(const ModuleTimeline& timeline, ProcessId p
   }
   std::vector<heap::Module> modules;
   modules.reserve(by_base.size());
-  for (const auto& [base, module] : by_base) modules.push_back({module->name, base, module->size, module->key});
+  for (const auto& [base, module] : by_base) {
+    modules.push_back({module->name, base, module->size, module->key, module->pdb, module->pdb_key, module->path});
+  }
   return modules;
 }
 
