@@ -4,6 +4,7 @@
 
 #include "decoder/writers/etl_writer.h"
 #include "service/demo/power.h"
+#include "service/demo/programs.h"
 #include "service/demo/story.h"
 #include "service/demo/traced_call.h"
 #include "storage/import/import.h"
@@ -36,6 +37,7 @@ ByteBuffer etl_file() {
 }
 
 std::string install(storage::Store& store) {
+  for (const ProgramFile& file : program_files()) store.artifacts().add(file.name, file.bytes);
   store.artifacts().add(std::string(kDriverName), driver_image());
   Events events = story();
   const uint64_t records = events.size() + 1;  // with the file's header
