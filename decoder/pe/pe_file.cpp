@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::string_view kSubject = "The PE image";
 constexpr size_t kCodeViewHeadSize = 24;  // magic, GUID and age
+constexpr size_t kMaxSectionCount = 256;  // each lookup goes through them all
 constexpr size_t kMaxStringBytes = 8192;
 
 [[noreturn]] void refuse(const std::string& detail) {
@@ -52,6 +53,9 @@ PeFile::PeFile(Bytes file) : file_(file) {
   const auto header = cursor.read<FileHeader>();
   machine_ = header.machine;
   timestamp_ = header.timestamp;
+  if (header.section_count > kMaxSectionCount) {
+    refuse(fmt::format("The PE image has more than {} sections.", kMaxSectionCount));
+  }
   read_optional_header(cursor.take(header.optional_header_size));
   read_sections(cursor.take(header.section_count * sizeof(SectionHeader)));
 }

@@ -46,7 +46,7 @@ std::optional<Function> ModuleSymbols::function_at(uint32_t rva) const {
 std::optional<Function> ModuleSymbols::public_at(uint32_t rva) const {
   std::optional<Function> nearest = pdb_->public_at(rva);
   const pe::FunctionPiece* piece = image_ ? image_->piece_at(rva) : nullptr;
-  if (piece == nullptr || (nearest && nearest->rva >= piece->begin)) return nearest;
+  if (piece == nullptr || (nearest && std::max(nearest->rva, nearest->piece.rva) >= piece->begin)) return nearest;
   // The unwind data shows that this is other code: a static function, or a piece split off from somewhere else.
   std::optional<Function> owner = pdb_->public_at(piece->entry);
   if (!owner || owner->rva != piece->entry) return std::nullopt;

@@ -6,7 +6,6 @@
 
 #include "decoder/pe/pe_file.h"
 #include "decoder/symbols/demangle.h"
-#include "decoder/symbols/name_search.h"
 #include "decoder/symbols/sorted.h"
 
 namespace etwlens::symbols {
@@ -115,15 +114,27 @@ std::optional<FrameData> PdbSymbols::frame_data(uint32_t rva) const {
   return frame;
 }
 
-std::vector<uint32_t> PdbSymbols::entries_of(std::string_view function) const {
-  NameSearch<uint32_t> search(function);
+void PdbSymbols::offer_procedures(std::string_view function, NameSearch<uint32_t>& search) const {
+  bool is_indexed = false;
   file_.globals().visit_data_and_procedures([&](const GlobalSymbol& symbol) {
-    if (symbol.kind != GlobalSymbol::Kind::kProcedure || !equals_ignoring_case(symbol.name, function)) return;
-    const std::shared_ptr<const pdb::Module> module = file_.module(symbol.module);
+    if (symbol.kind != GlobalSymbol::Kind::kProcedure) return;
+    is_indexed = true;
+    const auto module = equals_ignoring_case(symbol.name, function) ? file_.module(symbol.module) : nullptr;
     if (!module) return;
     const pdb::Procedure* procedure = last_at_or_before(module->procedures(), symbol.record, &pdb::Procedure::record);
     if (procedure != nullptr && procedure->record == symbol.record) search.offer(symbol.name, procedure->entry());
   });
+  // Stripping a PDB removes the index, but may leave the procedures.
+  for (uint32_t number = 0; !is_indexed && number < file_.module_count(); ++number) {
+    const std::shared_ptr<const pdb::Module> module = file_.module(number);
+    if (!module) continue;
+    for (const pdb::Procedure& procedure : module->procedures()) search.offer(procedure.name, procedure.entry());
+  }
+}
+
+std::vector<uint32_t> PdbSymbols::entries_of(std::string_view function) const {
+  NameSearch<uint32_t> search(function);
+  offer_procedures(function, search);
   const std::string_view word = word_kept_by_mangling(function);
   file_.globals().visit_publics([&](const GlobalSymbol& symbol) {
     if (!contains_ignoring_case(symbol.name, word) && !word.empty()) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decoder/pdb/pdb_file.h"
+#include "decoder/symbols/name_search.h"
 
 namespace etwlens::symbols {
 
@@ -38,6 +39,7 @@ class PdbSymbols {
   std::string public_name(std::string_view mangled) const;
   std::string jump_name(uint32_t linked_target) const;
   Function in_image(Function linked, uint32_t rva) const;
+  void offer_procedures(std::string_view function, NameSearch<uint32_t>& search) const;
   std::vector<uint32_t> entries_of(std::string_view function) const;
 
   pdb::PdbFile file_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <random>
 #include <thread>
@@ -7,6 +8,7 @@
 
 #include "decoder/pdb/identity.h"
 #include "decoder/pdb/inline_site.h"
+#include "decoder/pdb/layout.h"
 #include "decoder/symbols/module_symbols.h"
 #include "decoder/writers/pdb_writer.h"
 #include "tests/support/errors.h"
@@ -159,6 +161,17 @@ TEST_CASE("a name gives the code of every function that has it, and exact case w
   CHECK(symbols.ranges_of("till::OPEN") == Ranges{{0x1300, 0x40}});
   CHECK(symbols.ranges_of("?open@Till@@QEAAXXZ") == Ranges{{0x1300, 0x40}});
   CHECK(symbols.ranges_of("PsLoadedModuleList").empty());
+}
+
+TEST_CASE("a PDB that has lost its index of procedures still finds them by name") {
+  ByteBuffer file = write_pdb(shop_pdb());
+  const ByteBuffer dbi_start = {0xFF, 0xFF, 0xFF, 0xFF, 0x77, 0x09, 0x31, 0x01};
+  const auto header = std::ranges::search(file, dbi_start).begin();
+  REQUIRE(header != file.end());
+  std::fill_n(header + offsetof(pdb::DbiHeader, globals_stream), 2, 0xFF);
+  const ModuleSymbols symbols(std::make_shared<MemorySource>(file), nullptr);
+  CHECK(!symbols.data_rva("settings"));
+  CHECK(symbols.ranges_of("helper") == Ranges{{0x1180, 0x10}, {0x1200, 0x20}});
 }
 
 TEST_CASE("variables are found among a PDB's globals and publics") {
