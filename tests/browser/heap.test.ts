@@ -6,10 +6,10 @@ pageTest("the demo's leak leads the diff, with its stack", async ({ page, open }
   await open("/traces/demo/heap");
   const topChange = async () => (await column(page, "Changed stacks", "Change"))[0];
   await eventually(topChange, "+480 KB");
-  assert.match(await rows(page, "Changed stacks").first().innerText(), /\spricing\+0x2011 ←/);
+  assert.match(await rows(page, "Changed stacks").first().innerText(), /\spricing!Quote::create ←/);
   const detail = page.getByRole("region", { name: "Selected stack" });
   assert.equal(await fact(detail, "Change"), "+491,520 bytes");
-  assert.match(await detail.getByRole("list", { name: "Stack" }).innerText(), /^ntdll\+[^]*pricing\+0x2011/);
+  assert.match(await detail.getByRole("list", { name: "Stack" }).innerText(), /^ntdll\+[^]*pricing!Quote::create/);
 
   await page.getByLabel("Snapshot 4 as base").check();
   await eventually(topChange, "+120 KB");

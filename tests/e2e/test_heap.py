@@ -38,7 +38,7 @@ class HeapTest(ServiceTest):
         self.assertEqual(diff["bytes_delta"], taken[-1]["bytes"] - taken[0]["bytes"])
         self.assertEqual(diff["bytes_delta"], sum(row["bytes_delta"] for row in diff["items"]))
         self.assertEqual(diff["items"][0]["bytes_delta"], 491_520)
-        self.assertEqual(diff["items"][0]["frames"][2]["symbol"], "pricing+0x2011")
+        self.assertEqual(diff["items"][0]["frames"][2]["symbol"], "pricing!Quote::create+0x23")
 
     def test_snapshots_are_chosen_by_process(self) -> None:
         taken = self.snapshots("/traces/demo")

@@ -55,7 +55,7 @@ class LeaksTest(ServiceTest):
         self.assertEqual((reply["leaking_stacks"], reply["leaked_bytes"], reply["warnings"]), (1, 491_520, []))
         self.assertGreater(reply["committed_bytes_delta"], reply["bytes_delta"])
         leak = reply["items"][0]
-        self.assertEqual((leak["headline"]["symbol"], leak["bytes_per_hour"]), ("pricing+0x2011", 491_520 * 15))
+        self.assertEqual((leak["headline"]["symbol"], leak["bytes_per_hour"]), ("pricing!Quote::create+0x23", 491_520 * 15))
         self.assertEqual([each["blocks"] for each in leak["series"]], [160, 480, 800, 1120, 1440])
         self.assertEqual([each["blocks"] for each in leak["survivors"]], [160, 320, 320, 320, 320])
         self.assertEqual(leak["usual_sizes"], [{"size": 384, "blocks": 1440}])
@@ -72,7 +72,7 @@ class LeaksTest(ServiceTest):
     def test_every_grouping_adds_up_for_leaks_and_diffs(self) -> None:
         first, *_, last = self.demo_ids()
         for group in ("stack", "function", "module", "tree"):
-            query = {"group": group, "suppress": "pricing+0x3150"}
+            query = {"group": group, "suppress": "pricing!PriceCache::insert"}
             for reply in (self.leaks(**query), self.service.get("/heap/diff", base=first, target=last, **query)):
                 top = [row for row in reply["items"] if row.get("depth", 0) == 0]
                 self.assertEqual(sum(row["bytes_delta"] for row in top), reply["bytes_delta"])
@@ -110,7 +110,7 @@ class LeaksTest(ServiceTest):
 
     def test_csv_has_every_stack(self) -> None:
         rows = list(csv.DictReader(io.StringIO(self.leaks(format="csv", limit=1).decode())))
-        self.assertEqual((len(rows), rows[0]["verdict"], rows[0]["name"]), (5, "leaking", "pricing+0x2011"))
+        self.assertEqual((len(rows), rows[0]["verdict"], rows[0]["name"]), (5, "leaking", "pricing!Quote::create+0x23"))
 
     def test_umdh_text_imports_as_the_same_diff(self) -> None:
         trace = self.service.ok("POST", "/traces", self.leaks(format="umdh"), umdh_base="decimal")["id"]
@@ -133,8 +133,8 @@ class LeaksTest(ServiceTest):
         ]
         result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
         self.assertEqual((result.returncode, result.stderr), (0, ""))
-        self.assertRegex(result.stdout, r"491520B +[\d.]+% +pricing\+0x2011")
-        self.assertNotIn("pricing+0x3150", result.stdout)
+        self.assertRegex(result.stdout, r"491520B +[\d.]+% +pricing!Quote::create")
+        self.assertNotIn("pricing!PriceCache::insert", result.stdout)
 
     def test_fail_above_sets_the_exit_status(self) -> None:
         files = self.demo_files()

@@ -2,7 +2,13 @@
 
 #include <doctest/doctest.h>
 
+#include "decoder/base/text.h"
+#include "decoder/pdb/identity.h"
+#include "decoder/pe/pe_file.h"
+#include "decoder/symbols/module_symbols.h"
 #include "decoder/writers/etl_writer.h"
+#include "service/demo/program_table.h"
+#include "service/demo/programs.h"
 #include "storage/import/import.h"
 #include "storage/queries/heap/catalog.h"
 #include "tests/support/temp_folder.h"
@@ -39,7 +45,31 @@ TEST_CASE_FIXTURE(Fixture, "the demo is installed once, marked as made up, and s
   const auto diff = heaps.diff(taken->front().id, taken->back().id, storage::Incomplete::kRefuse, progress);
   CHECK(diff->warnings.empty());
   CHECK(diff->rows.at(0).delta() == heap::Usage{1280, 491'520});
-  CHECK(diff->frames_of(diff->rows[0]).at(2).symbol() == "pricing+0x2011");
+  CHECK(diff->frames_of(diff->rows[0]).at(2).symbol() == "pricing!Quote::create+0x23");
+}
+
+TEST_CASE_FIXTURE(Fixture, "each made-up binary is installed with its PDB, under the keys that its events give") {
+  install(store);
+  for (const SourceProgram& program : program_table()) {
+    const std::string key = pe::image_key(kProgramLinkTime, static_cast<uint32_t>(program.binary.size));
+    const std::string_view name = base_name(program.binary.path);
+    const ByteBuffer image = store.artifacts().read(store.artifacts().find_image(name, key).value());
+    const ByteBuffer pdb = store.artifacts().read(store.artifacts().find(pdb_of(program.binary).path));
+    CHECK(pe::PeFile(image).identity().pdb_key == pdb::read_identity(MemorySource(pdb)).key);
+    const symbols::ModuleSymbols symbols(std::make_shared<MemorySource>(pdb), nullptr);
+    for (const SourceFunction& function : program.functions) {
+      CHECK(symbols.locate(symbols.ranges_of(function.name).at(0).rva).value().source.line == function.line);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Fixture, "a made-up stack returns to a real call of its callee") {
+  install(store);
+  const ByteBuffer image = store.artifacts().read(store.artifacts().find("pricing.dll"));
+  const uint64_t after = call_stack({"pricing!Quote::create", "pricing!price_line"}).at(1);
+  const Bytes call = pe::PeFile(image).at_rva(static_cast<uint32_t>(after - kPricing.base - 5));
+  CHECK(call[0] == 0xE8);
+  CHECK(after + load<int32_t>(&call[1]) == entry_of("pricing!Quote::create"));
 }
 
 TEST_CASE_FIXTURE(Fixture, "an older demo is replaced") {
