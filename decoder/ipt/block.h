@@ -12,6 +12,11 @@ constexpr uint64_t wrap_address(uint64_t address, Mode mode) {
   return mode == Mode::k64Bit ? address : address & 0xFFFFFFFF;
 }
 
+constexpr size_t hash_address(uint64_t address) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return address * kGoldenRatio >> 32;
+}
+
 // Instructions in a row, of which only the last may branch. Where code is missing or invalid, a block has none.
 struct Block {
   static constexpr size_t kMaxInstructions = 27;  // makes a block one cache line

@@ -20,6 +20,7 @@ class BlockCache {
       : code_(code), store_(std::move(store)) {}
 
   size_t size() const { return store_->size(); }
+  BlockStore& store() { return *store_; }
 
   const Block& at(uint64_t address, Mode mode) {
     address = wrap_address(address, mode);

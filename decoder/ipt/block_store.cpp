@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "decoder/base/error.h"
+#include "decoder/ipt/parallel.h"
+#include "decoder/ipt/run_table.h"
 
 namespace etwlens::ipt {
 namespace {
@@ -16,6 +18,29 @@ constexpr size_t kSlotsPerBlock = 4;
 
 BlockStore::BlockStore() {
   table_ = &tables_.emplace_back(kFirstTableSize);
+  idle_runs_.reserve(worker_count());
+}
+
+BlockStore::~BlockStore() = default;
+
+size_t BlockStore::bytes() const {
+  const std::scoped_lock lock(mutex_);
+  size_t total = size() * sizeof(Block) + 2 * tables_.back().size() * sizeof(Table::value_type);
+  for (const std::unique_ptr<RunTable>& table : idle_runs_) total += table->bytes();
+  return total;
+}
+
+std::unique_ptr<RunTable> BlockStore::borrow_runs() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_runs_.empty()) return std::make_unique<RunTable>();
+  std::unique_ptr<RunTable> table = std::move(idle_runs_.back());
+  idle_runs_.pop_back();
+  return table;
+}
+
+void BlockStore::return_runs(std::unique_ptr<RunTable> table) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (idle_runs_.size() < idle_runs_.capacity()) idle_runs_.push_back(std::move(table));
 }
 
 void BlockStore::check_room(size_t blocks) {
@@ -67,8 +92,8 @@ std::shared_ptr<BlockStore> BlockPool::store_for(const std::string& key) {
 }
 
 void BlockPool::trim() {
-  size_t blocks = 0;
-  const auto is_too_much = [&](const Kept& kept) { return (blocks += kept.store->size()) > max_blocks_; };
+  size_t bytes = 0;
+  const auto is_too_much = [&](const Kept& kept) { return (bytes += kept.store->bytes()) > max_bytes_; };
   kept_.erase(std::ranges::find_if(kept_, is_too_much), kept_.end());
 }
 

@@ -34,6 +34,8 @@ class CueReader {
   const Cue& current() const { return cue_; }
   // Where the current cue's last packet starts.
   size_t offset() const { return offset_; }
+  // Past the current cue.
+  PacketReader& packets() { return packets_; }
 
   void advance() {
     while (true) {

@@ -20,6 +20,10 @@ constexpr size_t ip_bytes(IpForm form) {
   return kBytes[static_cast<size_t>(form)];
 }
 
+constexpr uint64_t sign_extend_48(uint64_t payload) {
+  return static_cast<uint64_t>(static_cast<int64_t>(payload << 16) >> 16);
+}
+
 // An IP packet carries only the bytes that differ from the one before.
 class LastIp {
  public:
@@ -29,12 +33,13 @@ class LastIp {
     known_ = true;
   }
   bool known() const { return known_; }
+  uint64_t value() const { return value_; }
 
   // Nothing if the packet has no address, or only part of one while the rest is unknown.
   std::optional<uint64_t> apply(IpForm form, uint64_t payload) {
     if (form == IpForm::kNone) return std::nullopt;
     if (form == IpForm::kSigned48 || form == IpForm::kFull) {
-      value_ = form == IpForm::kFull ? payload : static_cast<uint64_t>(static_cast<int64_t>(payload << 16) >> 16);
+      value_ = form == IpForm::kFull ? payload : sign_extend_48(payload);
       known_ = true;
     } else {
       value_ = (value_ & ~uint64_t{0} << 8 * ip_bytes(form)) | payload;

@@ -23,6 +23,14 @@ class PacketReader {
   size_t offset() const { return offset_; }
   void skip_to_psb() { offset_ = find_psb(trace_, offset_); }
 
+  // For a caller that reads some packets itself.
+  Bytes rest() const { return trace_.subspan(offset_); }
+  uint64_t last_address() const { return last_ip_.value(); }
+  void skip(size_t bytes, uint64_t last_address) {
+    offset_ += bytes;
+    last_ip_.apply(IpForm::kFull, last_address);
+  }
+
   // The frequent packets are read inline.
   Packet next() {
     if (offset_ == trace_.size()) return {};

@@ -9,6 +9,7 @@ class PathBuffer {
  public:
   explicit PathBuffer(SegmentListener& listener) : listener_(listener), blocks_(kMaxBlocksWithoutPacket) {}
 
+  bool empty() const { return size_ == 0; }
   std::span<const Block*> free_space() { return std::span(blocks_).subspan(size_); }
   void commit(size_t count) { size_ += count; }
 

@@ -10,7 +10,12 @@ constexpr size_t kTrialBlocks = 256;
 bool is_possible(Walker trial, const Block& target, TntQueue bits) {
   std::array<const Block*, kTrialBlocks> path{};
   trial.enter(target, bits);
-  const StopReason reason = trial.walk(path).reason;
+  StopReason reason = StopReason::kPacket;
+  for (std::span<const Block*> rest = path; reason == StopReason::kPacket;) {
+    const Stop stop = trial.walk(rest);
+    reason = stop.reason;
+    rest = rest.subspan(stop.blocks);
+  }
   return reason != StopReason::kMismatch && reason != StopReason::kBadReturn;
 }
 

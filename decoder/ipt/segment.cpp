@@ -4,7 +4,7 @@
 
 #include "decoder/ipt/path_buffer.h"
 #include "decoder/ipt/rejoin.h"
-#include "decoder/ipt/walker.h"
+#include "decoder/ipt/sprinter.h"
 
 namespace etwlens::ipt {
 namespace {
@@ -43,18 +43,19 @@ class SegmentDecoder {
         cache_(cache),
         listener_(listener),
         path_(listener),
+        sprinter_(cache, listener),
         walker_(cache, CueReader(job.trace.first(job.segment.end), job.segment.start)) {}
 
   SegmentTotals run(const Progress& progress) {
     while (state_ == State::kWalking || (cue().kind != CueKind::kEnd && offset() < job_.segment.seam)) {
       progress.check();
       if (state_ == State::kWalking) {
-        walk();
+        walk(progress);
       } else {
         take_cue();
       }
     }
-    totals_.returns_checked = walker_.matched_returns();
+    totals_.returns_checked = flow_.matched_returns;
     return totals_;
   }
 
@@ -68,28 +69,28 @@ class SegmentDecoder {
     kMisled,  // in a gap after a contradiction; only a cue that gives the whole state leads out
   };
 
-  const Cue& cue() { return walker_.cues().current(); }
-  size_t offset() { return walker_.cues().offset(); }
+  const Cue& cue() const { return flow_.cues.current(); }
+  size_t offset() const { return flow_.cues.offset(); }
 
-  void walk() {
-    const Stop stop =
-        job_.tells_packets ? walker_.walk_to_packet(path_.free_space()) : walker_.walk(path_.free_space());
+  void walk(const Progress& progress) {
+    if (!job_.tells_packets && path_.empty()) sprinter_.sprint(flow_, progress);
+    const Stop stop = walker_.walk(path_.free_space());
     path_.commit(stop.blocks);
     if (stop.reason == StopReason::kFull) {
       if (const std::optional<uint64_t> loop = path_.make_room()) open_gap(GapReason::kEndlessLoop, loop);
       return;
     }
-    path_.flush(stop.instructions > 0 ? &cache_.prefix(walker_.block(), stop.instructions) : nullptr);
-    if (stop.reason == StopReason::kPacket) return listener_.on_packet(walker_.packet_offset());
+    path_.flush(stop.instructions > 0 ? &cache_.prefix(*flow_.block, stop.instructions) : nullptr);
+    if (stop.reason == StopReason::kPacket) return tell_packet(walker_.packet_offset());
     state_ = State::kArrived;
-    if (stop.reason != StopReason::kArrived) explain(stop.reason, walker_.block().prefix(stop.instructions).end());
+    if (stop.reason != StopReason::kArrived) explain(stop.reason, flow_.block->prefix(stop.instructions).end());
   }
 
   void explain(StopReason reason, uint64_t address) {
     if (reason == StopReason::kNoEvidence) return take_loss(address);
     if (reason == StopReason::kMismatch) return open_gap(GapReason::kMismatch, address);
     if (reason == StopReason::kNoCode) {
-      const bool is_missing = walker_.block().branch == Branch::kMissing;
+      const bool is_missing = flow_.block->branch == Branch::kMissing;
       return open_gap(is_missing ? GapReason::kMissingCode : GapReason::kInvalidInstruction, address);
     }
     if (reason == StopReason::kEmptyStack && !knows_every_call_) return open_gap(GapReason::kUnknownReturn, address);
@@ -104,7 +105,7 @@ class SegmentDecoder {
       return;
     }
     open_gap(cue().kind == CueKind::kOverflow ? GapReason::kOverflow : GapReason::kBadPacket, address);
-    walker_.cues().advance();
+    flow_.cues.advance();
   }
 
   void take_cue() {
@@ -114,8 +115,8 @@ class SegmentDecoder {
     if (taken.kind == CueKind::kOverflow || (taken.kind == CueKind::kDamage && !is_expected)) return take_loss({});
     const bool is_branch = taken.kind == CueKind::kBits || taken.kind == CueKind::kTarget;
     if (is_branch && state_ == State::kPaused) open_gap(GapReason::kMismatch, {});
-    if (job_.tells_packets) listener_.on_packet(offset());
-    walker_.cues().advance();
+    tell_packet(offset());
+    flow_.cues.advance();
     switch (taken.kind) {
       case CueKind::kBits: skipped_bits_ = TntQueue(taken.value); break;
       case CueKind::kTarget: try_to_rejoin(taken); break;
@@ -134,8 +135,8 @@ class SegmentDecoder {
     const Cue next = cue();
     if (next.kind == CueKind::kTarget) {
       listener_.on_halt({reason, source.value});
-      if (job_.tells_packets) listener_.on_packet(offset());
-      walker_.cues().advance();
+      tell_packet(offset());
+      flow_.cues.advance();
       return enter(next);
     }
     if (next.kind == CueKind::kDisable || next.kind == CueKind::kDisableAt) return pause(source.value);
@@ -150,7 +151,7 @@ class SegmentDecoder {
   }
 
   void start_afresh() {
-    walker_.forget_calls();
+    flow_.calls.clear();
     knows_every_call_ = true;
   }
 
@@ -163,6 +164,10 @@ class SegmentDecoder {
     } else if (const std::optional<TntQueue> bits = bits_after_target(walker_, block, skipped_bits_)) {
       enter(target, *bits);
     }
+  }
+
+  void tell_packet(size_t packet) {
+    if (job_.tells_packets) listener_.on_packet(packet);
   }
 
   void pause(std::optional<uint64_t> address) {
@@ -179,8 +184,8 @@ class SegmentDecoder {
     listener_.on_gap({.reason = reason, .address = address, .offset = offset()});
     // Only these two leave what was decoded so far beyond doubt.
     state_ = reason == GapReason::kMissingCode || reason == GapReason::kUnknownReturn ? State::kLost : State::kMisled;
-    skipped_bits_ = walker_.unused_bits();
-    walker_.forget_calls();
+    skipped_bits_ = flow_.bits;
+    flow_.calls.clear();
     knows_every_call_ = false;
   }
 
@@ -188,7 +193,9 @@ class SegmentDecoder {
   BlockCache& cache_;
   SegmentListener& listener_;
   PathBuffer path_;
+  Sprinter sprinter_;
   Walker walker_;
+  WalkState& flow_ = walker_.state();
   SegmentTotals totals_;
   State state_ = State::kStarting;
   bool knows_every_call_ = false;  // whose return the processor may still compress

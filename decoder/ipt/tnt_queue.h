@@ -10,12 +10,12 @@ class TntQueue {
  public:
   TntQueue() = default;
   // The highest set bit of `payload`, which is not zero, only marks the start.
-  explicit TntQueue(uint64_t payload) : bits_((payload << 1 | 1) << std::countl_zero(payload)) {}
+  constexpr explicit TntQueue(uint64_t payload) : bits_((payload << 1 | 1) << std::countl_zero(payload)) {}
 
-  bool empty() const { return bits_ == kEmpty; }
+  constexpr bool empty() const { return bits_ == kEmpty; }
 
-  bool front() const { return bits_ >> kCapacity != 0; }
-  bool pop() {
+  constexpr bool front() const { return bits_ >> kCapacity != 0; }
+  constexpr bool pop() {
     const bool taken = front();
     bits_ <<= 1;
     return taken;

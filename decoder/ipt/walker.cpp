@@ -1,5 +1,7 @@
 #include "decoder/ipt/walker.h"
 
+#include <utility>
+
 namespace etwlens::ipt {
 namespace {
 
@@ -26,72 +28,58 @@ bool can_disable(const Block& block, const Cue& cue) {
 
 }  // namespace
 
-inline const Block& Walker::step_direct(const Block& block) {
-  if (block.branch == Branch::kCall) calls_.push(&block);
+const Block& Walker::step_direct(const Block& block) {
+  if (block.branch == Branch::kCall) state_.calls.push(block);
   return cache_->successor(block, true);
 }
 
-// An uncompressed return pops its call too. If it goes elsewhere, as in a retpoline, that is no fault.
-inline void Walker::track_calls(const Block& block, uint64_t target) {
-  if (block.branch == Branch::kIndirectCall) calls_.push(&block);
-  if (block.branch == Branch::kReturn && !calls_.empty() && calls_.pop()->end() == target) ++matched_returns_;
+void Walker::track_calls(const Block& block, uint64_t target) {
+  if (block.branch == Branch::kIndirectCall) state_.calls.push(block);
+  if (block.branch == Branch::kReturn) state_.return_to(target);
 }
 
 // Unused bits stay: the processor may defer a TIP until the TNT that it was filling is out.
-inline const Block* Walker::step_to_target(const Block& block) {
-  const Cue& cue = cues_.current();
+const Block* Walker::step_to_target(const Block& block) {
+  const Cue& cue = state_.cues.current();
   if (cue.kind != CueKind::kTarget) return nullptr;
   const Block& next = cache_->at(cue.value, cue.mode);
   track_calls(block, next.address);
-  cues_.advance();
+  state_.cues.advance();
   return &next;
 }
 
-inline const Block* Walker::step_compressed_return(const Block& block, TntQueue& bits) {
-  if (!bits.front() || calls_.empty()) return nullptr;
-  bits.pop();
-  ++matched_returns_;
-  const Block& call = *calls_.pop();
+const Block* Walker::step_compressed_return(const Block& block) {
+  if (!state_.bits.front() || state_.calls.empty()) return nullptr;
+  state_.bits.pop();
+  ++state_.matched_returns;
+  const Block& call = state_.calls.pop();
   return call.mode == block.mode ? &cache_->successor(call, false) : &cache_->at(call.end(), block.mode);
 }
 
-inline const Block* Walker::step(const Block& block, TntQueue& bits) {
+const Block* Walker::step(const Block& block) {
   if (is_direct(block.branch)) return &step_direct(block);
-  if (bits.empty() && cues_.current().kind == CueKind::kBits) {
-    bits = TntQueue(cues_.current().value);
-    cues_.advance();
+  if (state_.bits.empty() && state_.cues.current().kind == CueKind::kBits) {
+    state_.bits = TntQueue(state_.cues.current().value);
+    state_.cues.advance();
   }
-  if (block.branch == Branch::kConditional) return bits.empty() ? nullptr : &cache_->successor(block, bits.pop());
+  if (block.branch == Branch::kConditional)
+    return state_.bits.empty() ? nullptr : &cache_->successor(block, state_.bits.pop());
   // The TIP of a return is never deferred, so an unused bit is the return's own.
-  if (block.branch == Branch::kReturn && !bits.empty()) return step_compressed_return(block, bits);
+  if (block.branch == Branch::kReturn && !state_.bits.empty()) return step_compressed_return(block);
   return block.count == 0 ? nullptr : step_to_target(block);
 }
 
 // While a bit or a target is waiting, nothing asynchronous can have come first.
-inline bool Walker::has_branch_ahead(TntQueue bits) const {
-  return !bits.empty() || cues_.current().kind == CueKind::kBits || cues_.current().kind == CueKind::kTarget;
-}
-
-size_t Walker::follow_branches(std::span<const Block*> path) {
-  const Block* block = block_;
-  TntQueue bits = bits_;
-  size_t written = 0;
-  while (written < path.size() && has_branch_ahead(bits)) {
-    const Block* next = step(*block, bits);
-    if (next == nullptr) break;
-    path[written++] = block;
-    block = next;
-  }
-  block_ = block;
-  bits_ = bits;
-  return written;
+bool Walker::has_branch_ahead() const {
+  return !state_.bits.empty() || state_.cues.current().kind == CueKind::kBits ||
+         state_.cues.current().kind == CueKind::kTarget;
 }
 
 // Only direct branches can lie between here and the place of the cue.
 Stop Walker::approach_cue(std::span<const Block*> path, size_t written) {
-  const Cue& cue = cues_.current();
+  const Cue& cue = state_.cues.current();
   for (; written < path.size(); ++written) {
-    const Block& block = *block_;
+    const Block& block = *state_.block;
     if (names_an_address_ahead(cue.kind)) {
       const std::optional<uint8_t> index = block.index_of(wrap_address(cue.value, block.mode));
       if (index) return {StopReason::kArrived, written, *index};
@@ -103,42 +91,35 @@ Stop Walker::approach_cue(std::span<const Block*> path, size_t written) {
     }
     if (!is_direct(block.branch)) return diagnose(written);
     path[written] = &block;
-    block_ = &step_direct(block);
+    state_.block = &step_direct(block);
   }
   return {StopReason::kFull, written};
 }
 
 Stop Walker::diagnose(size_t written) const {
-  if (block_->count == 0) return {StopReason::kNoCode, written};
-  const auto before_branch = static_cast<uint8_t>(block_->count - 1);
-  if (block_->branch == Branch::kReturn && !bits_.empty()) {
-    return {bits_.front() ? StopReason::kEmptyStack : StopReason::kBadReturn, written, before_branch};
+  if (state_.block->count == 0) return {StopReason::kNoCode, written};
+  const auto before_branch = static_cast<uint8_t>(state_.block->count - 1);
+  if (state_.block->branch == Branch::kReturn && !state_.bits.empty()) {
+    return {state_.bits.front() ? StopReason::kEmptyStack : StopReason::kBadReturn, written, before_branch};
   }
-  const bool is_lost = stands_for_lost_packets(cues_.current().kind);
+  const bool is_lost = stands_for_lost_packets(state_.cues.current().kind);
   return {is_lost ? StopReason::kNoEvidence : StopReason::kMismatch, written, before_branch};
 }
 
-Stop Walker::conclude(std::span<const Block*> path, size_t written) {
+Stop Walker::walk(std::span<const Block*> path) {
+  packet_offset_ = state_.cues.offset();
+  size_t written = 0;
+  while (written < path.size() && has_branch_ahead()) {
+    const Block* next = step(*state_.block);
+    if (next == nullptr) return diagnose(written);
+    path[written++] = std::exchange(state_.block, next);
+    if (state_.cues.offset() != packet_offset_) return {StopReason::kPacket, written};
+  }
   if (written == path.size()) return {StopReason::kFull, written};
-  if (has_branch_ahead(bits_)) return diagnose(written);
-  const CueKind kind = cues_.current().kind;
+  const CueKind kind = state_.cues.current().kind;
   if (names_an_address_ahead(kind) || ends_tracing(kind)) return approach_cue(path, written);
   // An interrupt may be among what was lost, so even the straight code ahead is not known to have run.
   return {stands_for_lost_packets(kind) ? StopReason::kNoEvidence : StopReason::kMismatch, written};
-}
-
-Stop Walker::walk(std::span<const Block*> path) {
-  return conclude(path, follow_branches(path));
-}
-
-Stop Walker::walk_to_packet(std::span<const Block*> path) {
-  packet_offset_ = cues_.offset();
-  size_t written = 0;
-  while (written < path.size() && follow_branches(path.subspan(written, 1)) == 1) {
-    ++written;
-    if (cues_.offset() != packet_offset_) return {StopReason::kPacket, written};
-  }
-  return conclude(path, written);
 }
 
 }  // namespace etwlens::ipt

@@ -4,14 +4,14 @@
 
 #include "decoder/ipt/block_cache.h"
 #include "decoder/ipt/cue_reader.h"
-#include "decoder/ipt/return_stack.h"
+#include "decoder/ipt/pending_calls.h"
 #include "decoder/ipt/tnt_queue.h"
 
 namespace etwlens::ipt {
 
 enum class StopReason : uint8_t {
   kFull,        // there is no more room for blocks
-  kPacket,      // the last block was the first to use a packet, and the walker was told to stop for that
+  kPacket,      // the last block was the first to use a packet
   kArrived,     // the flow is where the current cue applies
   kNoEvidence,  // the current cue does not say how the flow went on
   kNoCode,      // the current block is empty
@@ -26,51 +26,52 @@ struct Stop {
   uint8_t instructions = 0;  // that ran after those, in the walker's current block
 };
 
-// Follows code and cues together for as long as they agree and nothing interrupts. A copy walks on its own.
+struct WalkState {
+  CueReader cues;
+  const Block* block = nullptr;  // the next to run
+  TntQueue bits;                 // what is left of the last TNT
+  PendingCalls calls;
+  uint64_t matched_returns = 0;
+
+  // An uncompressed return pops its call too. If it goes elsewhere, as in a retpoline, that is no fault.
+  void return_to(uint64_t target) {
+    if (!calls.empty() && calls.pop().end() == target) ++matched_returns;
+  }
+};
+
+// Follows code and cues together, a block at a time, for as long as they agree and nothing interrupts. A copy walks
+// on its own.
 class Walker {
  public:
-  Walker(BlockCache& cache, const CueReader& cues) : cache_(&cache), cues_(cues) {}
+  Walker(BlockCache& cache, const CueReader& cues) : cache_(&cache), state_{cues} {}
 
-  CueReader& cues() { return cues_; }
-  const Block& block() const { return *block_; }
-  TntQueue unused_bits() const { return bits_; }
+  WalkState& state() { return state_; }
   // Where the packet of the last kPacket starts.
   size_t packet_offset() const { return packet_offset_; }
-  uint64_t matched_returns() const { return matched_returns_; }
 
   void enter(const Block& block, TntQueue bits) {
-    block_ = &block;
-    bits_ = bits;
+    state_.block = &block;
+    state_.bits = bits;
   }
-  void forget_calls() { calls_.clear(); }
 
-  // Writes the blocks that ran to `path`. enter() comes first, and again after any stop but kFull and
-  // kPacket.
+  // Writes the blocks that ran to `path`. enter() comes first, and again after any stop but kFull and kPacket.
   Stop walk(std::span<const Block*> path);
-  // The same, but slower, and it stops with kPacket after each branch that starts on a new packet.
-  Stop walk_to_packet(std::span<const Block*> path);
 
  private:
-  size_t follow_branches(std::span<const Block*> path);
-  Stop conclude(std::span<const Block*> path, size_t written);
   Stop approach_cue(std::span<const Block*> path, size_t written);
   Stop diagnose(size_t written) const;
+  bool has_branch_ahead() const;
 
-  bool has_branch_ahead(TntQueue bits) const;
-  // These give null, and consume nothing, if the cues do not fit the block.
-  const Block* step(const Block& block, TntQueue& bits);
-  const Block* step_compressed_return(const Block& block, TntQueue& bits);
+  // These give null if the cues do not fit the block.
+  const Block* step(const Block& block);
+  const Block* step_compressed_return(const Block& block);
   const Block* step_to_target(const Block& block);
 
   const Block& step_direct(const Block& block);
   void track_calls(const Block& block, uint64_t target);
 
   BlockCache* cache_;
-  CueReader cues_;
-  const Block* block_ = nullptr;
-  TntQueue bits_;
-  ReturnStack<const Block*> calls_;  // the blocks that end in them
-  uint64_t matched_returns_ = 0;
+  WalkState state_;
   size_t packet_offset_ = 0;
 };
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "decoder/ipt/return_stack.h"
 #include "decoder/writers/pt_writer.h"
+#include "decoder/writers/return_stack.h"
 
 namespace etwlens::writers {
 
@@ -51,7 +51,7 @@ class PtRecorder {
   PtWriter out_;
   std::string bits_;
   std::vector<uint64_t> deferred_;
-  ipt::ReturnStack<uint64_t> calls_;
+  ReturnStack<uint64_t> calls_;
   ipt::Mode mode_;
   uint64_t cycles_ = 0;
   uint64_t written_cycles_ = 0;

@@ -2,9 +2,9 @@
 
 #include "decoder/ipt/listing.h"
 #include "decoder/ipt/packet_reader.h"
-#include "decoder/ipt/return_stack.h"
 #include "decoder/ipt/tnt_queue.h"
 #include "decoder/writers/pt_writer.h"
+#include "decoder/writers/return_stack.h"
 #include "tests/support/shared_data.h"
 
 namespace etwlens::ipt {
@@ -124,7 +124,7 @@ TEST_CASE("TNT bits come oldest first, without their start mark") {
 }
 
 TEST_CASE("the return stack keeps the newest 64 calls") {
-  ReturnStack<int> stack;
+  writers::ReturnStack<int> stack;
   for (int call = 1; call <= 100; ++call) stack.push(call);
   for (int call = 100; call > 36; --call) REQUIRE(stack.pop() == call);
   CHECK(stack.empty());

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-namespace etwlens::ipt {
+namespace etwlens::writers {
 
 // The processor compresses a return only if it matches one of the newest 64 calls; older ones fall out.
 template <typename Call>
@@ -32,4 +32,4 @@ class ReturnStack {
   uint32_t size_ = 0;
 };
 
-}  // namespace etwlens::ipt
+}  // namespace etwlens::writers
