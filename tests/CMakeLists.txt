@@ -5,11 +5,11 @@ function(etwlens_test_code target)
   etwlens_precompile(${target} <random> <doctest/doctest.h> <nlohmann/json.hpp>)
 endfunction()
 
-# Debian's libipt is the reference that our Intel PT decoder is compared with.
+# Debian's libipt and the Unicorn emulator are the references that our Intel PT decoder is compared with.
 add_library(test_oracles INTERFACE)
 if(NOT WIN32)
-  target_link_libraries(test_oracles INTERFACE ipt)
-  target_compile_definitions(test_oracles INTERFACE ETWLENS_HAVE_LIBIPT)
+  target_link_libraries(test_oracles INTERFACE ipt unicorn)
+  target_compile_definitions(test_oracles INTERFACE ETWLENS_HAVE_LIBIPT ETWLENS_HAVE_UNICORN)
 endif()
 
 # Helpers in support/ serve every layer; those in support/LAYER/ serve that layer and the ones above it.

@@ -113,6 +113,7 @@ void BranchBatch::fill(TntQueue unused, CueReader& cues, size_t bytes) {
   for (; at < end; at += kHeaderSizes[*at]) {
     const HeaderFacts& facts = kHeaderFacts[*at];
     const auto payload = load<uint64_t>(at + 1);
+    if (static_cast<uint16_t>(payload) == opcodes::kOverflowPacket) break;  // it may have cut a CYC short
     if (((payload | kAlwaysSet) & facts.odd_bits) != 0) [[unlikely]] {
       if (*at != kSigned48Tip) break;
       address = sign_extend_48(payload);

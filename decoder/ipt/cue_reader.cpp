@@ -31,7 +31,8 @@ bool CueReader::interpret(Packet packet) {
 bool CueReader::interpret_fup(Packet packet) {
   if (fup_role_ == FupRole::kStatus) {
     fup_role_ = FupRole::kSource;
-    return false;
+    if (packet.has_ip) set(CueKind::kWaypoint, packet.payload);
+    return packet.has_ip;
   }
   const CueKind asynchronous = fup_role_ == FupRole::kAbort ? CueKind::kAbort : CueKind::kSource;
   set_address(fup_role_ == FupRole::kRestart ? CueKind::kPosition : asynchronous, packet);

@@ -10,6 +10,7 @@ enum class CueKind : uint8_t {
   kSource,     // something asynchronous came before the instruction at this address; the next cue says what
   kAbort,      // like kSource, and a transaction was rolled back
   kPosition,   // the flow is at this address, and no earlier call will have its return compressed
+  kWaypoint,   // the flow passes this address, with no bits left; it is of use only in a gap
   kIdle,       // like kPosition, but tracing is off
   kEnable,     // tracing goes on at this address
   kDisableAt,  // tracing goes off when the flow reaches this address

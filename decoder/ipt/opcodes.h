@@ -34,6 +34,7 @@ constexpr uint8_t kOverflow = 0xF3;
 constexpr uint8_t kCbr = 0x03;
 constexpr uint8_t kTma = 0x73;
 
+constexpr uint16_t kOverflowPacket = kOverflow << 8 | kExtended;
 constexpr std::string_view kPsb = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 
 }  // namespace etwlens::ipt::opcodes

@@ -77,6 +77,8 @@ Packet PacketReader::read_cyc() {
   size_t end = offset_ + 1;
   uint64_t count = trace_[offset_] >> 3;
   bool continues = (trace_[offset_] & 4) != 0;
+  // Erratum SKD007: an OVF may take the place of a CYC's later bytes. It would read as two short CYCs in a row.
+  if (continues && remaining() > 2 && load<uint16_t>(&trace_[end]) == opcodes::kOverflowPacket) continues = false;
   for (unsigned shift = kBitsInHeader; continues; shift += kBitsPerByte, ++end) {
     if (shift >= 64) return skip_bad();
     if (end == trace_.size()) return skip_cut();

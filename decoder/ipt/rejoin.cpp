@@ -11,7 +11,7 @@ bool is_possible(Walker trial, const Block& target, TntQueue bits) {
   std::array<const Block*, kTrialBlocks> path{};
   trial.enter(target, bits);
   StopReason reason = StopReason::kPacket;
-  for (std::span<const Block*> rest = path; reason == StopReason::kPacket;) {
+  for (std::span<const Block*> rest = path; reason == StopReason::kPacket || reason == StopReason::kWaypoint;) {
     const Stop stop = trial.walk(rest);
     reason = stop.reason;
     rest = rest.subspan(stop.blocks);

@@ -40,8 +40,7 @@ class RunPlanner {
   Outcome step() {
     if (!has_bit() && !ahead_.has_target) return Outcome::kEndsThisTime;
     switch (block().branch) {
-      case Branch::kConditional:
-        return has_bit() ? go_to(successor(row_, next_bit()), 1) : Outcome::kEndsThisTime;
+      case Branch::kConditional: return has_bit() ? go_to(successor(row_, next_bit()), 1) : Outcome::kEndsThisTime;
       case Branch::kReturn: return step_return();
       case Branch::kCall:
       case Branch::kIndirectCall: return step_call();

@@ -17,7 +17,7 @@ void RunTable::clear() {
 }
 
 size_t RunTable::bytes() const {
-  return index_.capacity() * sizeof(Slot) +  moves_.capacity() * sizeof(RunMove) + runs_.capacity() * sizeof(Run);
+  return index_.capacity() * sizeof(Slot) + moves_.capacity() * sizeof(RunMove) + runs_.capacity() * sizeof(Run);
 }
 
 RunRow RunTable::row_of(const Block& block) {

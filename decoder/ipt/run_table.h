@@ -91,7 +91,7 @@ class RunTable {
 
   void list(RunRow row);
 
-  std::vector<Slot> index_;           // open addressing; a power of two in size, and at most half full
+  std::vector<Slot> index_;  // open addressing; a power of two in size, and at most half full
   std::vector<const Block*> blocks_;
   std::vector<std::array<RunRow, 2>> links_;
   std::vector<RunMove> moves_;

@@ -82,6 +82,7 @@ class SegmentDecoder {
     }
     path_.flush(stop.instructions > 0 ? &cache_.prefix(*flow_.block, stop.instructions) : nullptr);
     if (stop.reason == StopReason::kPacket) return tell_packet(walker_.packet_offset());
+    if (stop.reason == StopReason::kWaypoint) return;
     state_ = State::kArrived;
     if (stop.reason != StopReason::kArrived) explain(stop.reason, flow_.block->prefix(stop.instructions).end());
   }
@@ -115,7 +116,7 @@ class SegmentDecoder {
     if (taken.kind == CueKind::kOverflow || (taken.kind == CueKind::kDamage && !is_expected)) return take_loss({});
     const bool is_branch = taken.kind == CueKind::kBits || taken.kind == CueKind::kTarget;
     if (is_branch && state_ == State::kPaused) open_gap(GapReason::kMismatch, {});
-    tell_packet(offset());
+    tell_packet(flow_.cues.packets().offset());  // its end, as a PSB's time lies within it
     flow_.cues.advance();
     switch (taken.kind) {
       case CueKind::kBits: skipped_bits_ = TntQueue(taken.value); break;
@@ -123,6 +124,7 @@ class SegmentDecoder {
       case CueKind::kSource: take_source(taken, HaltReason::kInterrupt); break;
       case CueKind::kAbort: take_source(taken, HaltReason::kAbort); break;
       case CueKind::kPosition: take_position(taken); break;
+      case CueKind::kWaypoint: take_waypoint(taken); break;
       case CueKind::kIdle: start_afresh(); [[fallthrough]];
       case CueKind::kDisable: pause({}); break;
       case CueKind::kDisableAt: pause(taken.value); break;
@@ -140,7 +142,12 @@ class SegmentDecoder {
       return enter(next);
     }
     if (next.kind == CueKind::kDisable || next.kind == CueKind::kDisableAt) return pause(source.value);
-    if (next.kind != CueKind::kEnable) enter(source);
+    if (next.kind != CueKind::kEnable) take_waypoint(source);
+  }
+
+  // Events have their FUPs even while branches are not traced.
+  void take_waypoint(const Cue& waypoint) {
+    if (state_ != State::kPaused) enter(waypoint);
   }
 
   void take_position(const Cue& position) {
@@ -182,9 +189,11 @@ class SegmentDecoder {
 
   void open_gap(GapReason reason, std::optional<uint64_t> address) {
     listener_.on_gap({.reason = reason, .address = address, .offset = offset()});
-    // Only these two leave what was decoded so far beyond doubt.
-    state_ = reason == GapReason::kMissingCode || reason == GapReason::kUnknownReturn ? State::kLost : State::kMisled;
-    skipped_bits_ = flow_.bits;
+    // Only these leave the code beyond doubt. With erratum SKD010, a TIP is all that follows an overflow.
+    const bool is_overflow = reason == GapReason::kOverflow;
+    const bool trusts_code = is_overflow || reason == GapReason::kMissingCode || reason == GapReason::kUnknownReturn;
+    state_ = trusts_code ? State::kLost : State::kMisled;
+    skipped_bits_ = is_overflow ? TntQueue() : flow_.bits;
     flow_.calls.clear();
     knows_every_call_ = false;
   }

@@ -25,7 +25,7 @@ class SegmentListener {
   virtual void on_halt(const Halt& halt) = 0;
   // Its `instruction` is not set.
   virtual void on_gap(const Gap& gap) = 0;
-  // The next block began when the packet at this offset was written.
+  // The next block began at the time that the packets before this offset tell.
   virtual void on_packet(size_t offset) = 0;
 };
 

@@ -89,7 +89,8 @@ void Sprinter::follow_known_runs(WalkState& state) {
     const BranchBatch::Target& ahead = batch_.target(target);
     if (move.run == 0 || position + move.bits_needed() > ahead.bits_before || bottom - top > move.depth_change) break;
     const size_t target_mask = 0 - size_t{move.needs_target()};
-    const size_t bad_target = size_t{target_rows_[target] == kNoRow} | size_t{position + move.bits < ahead.earliest_bit};
+    const size_t bad_target =
+        size_t{target_rows_[target] == kNoRow} | size_t{position + move.bits < ahead.earliest_bit};
     if ((bad_target & target_mask) != 0) break;
 
     const auto return_mask = static_cast<size_t>(move.depth_change >> 7);

@@ -117,6 +117,11 @@ Stop Walker::walk(std::span<const Block*> path) {
   }
   if (written == path.size()) return {StopReason::kFull, written};
   const CueKind kind = state_.cues.current().kind;
+  if (kind == CueKind::kWaypoint) {
+    if (state_.block->count == 0) return diagnose(written);
+    state_.cues.advance();
+    return {StopReason::kWaypoint, written};
+  }
   if (names_an_address_ahead(kind) || ends_tracing(kind)) return approach_cue(path, written);
   // An interrupt may be among what was lost, so even the straight code ahead is not known to have run.
   return {stands_for_lost_packets(kind) ? StopReason::kNoEvidence : StopReason::kMismatch, written};

@@ -12,6 +12,7 @@ namespace etwlens::ipt {
 enum class StopReason : uint8_t {
   kFull,        // there is no more room for blocks
   kPacket,      // the last block was the first to use a packet
+  kWaypoint,    // it passed such a cue
   kArrived,     // the flow is where the current cue applies
   kNoEvidence,  // the current cue does not say how the flow went on
   kNoCode,      // the current block is empty
@@ -54,7 +55,7 @@ class Walker {
     state_.bits = bits;
   }
 
-  // Writes the blocks that ran to `path`. enter() comes first, and again after any stop but kFull and kPacket.
+  // Writes the blocks that ran to `path`. enter() comes first, and again after kArrived or any later reason.
   Stop walk(std::span<const Block*> path);
 
  private:

@@ -171,6 +171,26 @@ TEST_CASE("an overflow is a gap from the last proven branch to the next address"
   CHECK(deferred_tip_lost.path == Path{0, 8});
 }
 
+TEST_CASE("an overflow may cut a CYC short, and may be followed by a TIP instead of a FUP") {
+  const Decoded cut = run(loops(), start().tnt("T").raw({0xF7}).overflow().fup(8).disable().raw(ByteBuffer(16)));
+  CHECK(has_only_gap(cut, GapReason::kOverflow, 0));
+  CHECK(cut.path == Path{0, 8});
+  CHECK(run(loops(), start().tnt("NTT").overflow().tip(8).disable()).path == Path{0, 8});
+}
+
+TEST_CASE("the FUP of another packet ends a gap, but not a pause") {
+  CHECK(run(loops(), PtWriter().sync(kNowhere).tnt("TN").transaction_begin().fup(8).disable()).path == Path{8});
+  CHECK(whole_path(nops(), PtWriter().sync({}).mode(Mode::k32Bit).fup(0).transaction_begin().fup(1)).empty());
+}
+
+TEST_CASE("32-bit addresses wrap, and the same bytes are other code in 64-bit mode") {
+  const ByteBuffer code = {0x48, kJmp, 0xFB};  // to 2 bytes before 0
+  CHECK(has_only_gap(run(code, PtWriter().sync(0, Mode::k32Bit).disable()), GapReason::kMissingCode, 0xFFFFFFFE));
+  PtWriter both;
+  both.sync(0, Mode::k32Bit).tip(0).mode(Mode::k64Bit).tip(0).tip(0).disable();
+  CHECK(whole_path({0x48, kInt3}, both) == Path{0, 1, 0, 1, 0, 0});
+}
+
 TEST_CASE("a trace without a PSB is joined at its first whole address, and marked unsure") {
   constexpr uint64_t kKernel = 0xFFFFF80000000000;
   const ByteBuffer trace = PtWriter().raw({0x05, 0x2D, 0x34, 0x12}).tip(kKernel + 3).disable().take();

@@ -14,7 +14,7 @@ constexpr size_t kHandler = 0;  // the first step of the function that ends in i
 
 enum class Op : uint8_t { kPlain, kJz, kJmp, kCall, kCallNext, kCallRax, kJmpRax, kSyscall, kRet, kIret };
 
-struct Step {
+struct Statement {
   Op op = Op::kPlain;
   size_t target = 0;  // an index, as is every place here
   ByteBuffer bytes;
@@ -26,7 +26,7 @@ class Machine {
   explicit Machine(uint32_t seed) : random_(seed) {
     uint64_t address = RandomRun::kBase;
     for (size_t index = 0; index < kFunctions * kFunctionLength; ++index) {
-      Step& step = steps_.emplace_back(make_step(index));
+      Statement& step = steps_.emplace_back(make_step(index));
       step.address = address;
       address += step.bytes.size();
     }
@@ -34,7 +34,7 @@ class Machine {
 
   ByteBuffer assemble() const {
     ByteWriter code;
-    for (const Step& step : steps_) {
+    for (const Statement& step : steps_) {
       code.bytes(step.bytes);
       if (step.op != Op::kJz && step.op != Op::kJmp && step.op != Op::kCall) continue;
       const uint64_t distance = address_of(step.target) - step.address - step.bytes.size();
@@ -45,8 +45,10 @@ class Machine {
 
   RandomRun run(size_t instructions) {
     size_t at = any_function();
-    writers::PtRecorder recorder(address_of(at),
-                                 {.bits_per_tnt = below(4) == 0 ? 47U : 6U, .defers_tips = below(2) == 0});
+    const writers::PtRecorder::Options options{.bits_per_tnt = below(4) == 0 ? 47U : 6U,
+                                               .defers_tips = below(2) == 0,
+                                               .core_ratio = static_cast<uint8_t>(below(3) == 0 ? 30 : 0)};
+    writers::PtRecorder recorder(address_of(at), options);
     Path path;
     while (path.size() < instructions) {
       if (below(700) == 0) recorder.sync(address_of(at));
@@ -54,6 +56,8 @@ class Machine {
         recorder.interrupt(address_of(at), address_of(kHandler));
         stack_.push_back(std::exchange(at, kHandler));
       }
+      if (below(40) == 0) recorder.spend(below(3000));
+      if (below(400) == 0) transact(at, recorder);
       path.push_back(address_of(at));
       at = execute(at, recorder);
     }
@@ -67,7 +71,7 @@ class Machine {
   uint64_t address_of(size_t index) const { return steps_[index].address; }
 
   // A function starts with a conditional jump, so that every cycle leaves a mark in the trace.
-  Step make_step(size_t index) {
+  Statement make_step(size_t index) {
     const size_t within = index % kFunctionLength;
     if (index == kHandler + kFunctionLength - 1) return {Op::kIret, 0, {0x48, 0xCF}};
     if (within == kFunctionLength - 1) return {Op::kRet, 0, {0xC3}};
@@ -88,8 +92,15 @@ class Machine {
     }
   }
 
+  void transact(size_t& at, writers::PtRecorder& recorder) {
+    recorder.begin_transaction(address_of(at));
+    if (below(2) == 0) return recorder.commit_transaction(address_of(at));
+    const size_t source = std::exchange(at, at - at % kFunctionLength);
+    recorder.abort_transaction(address_of(source), address_of(at));
+  }
+
   size_t execute(size_t at, writers::PtRecorder& recorder) {
-    const Step& step = steps_[at];
+    const Statement& step = steps_[at];
     if (step.op == Op::kCall || step.op == Op::kCallRax) {
       recorder.call(address_of(at + 1));
       stack_.push_back(at + 1);
@@ -124,7 +135,7 @@ class Machine {
   }
 
   std::mt19937 random_;
-  std::vector<Step> steps_;
+  std::vector<Statement> steps_;
   std::vector<size_t> stack_;
 };
 
