@@ -1,8 +1,10 @@
 #include "service/demo/demo.h"
 
+#include <functional>
 #include <utility>
 
 #include "decoder/writers/etl_writer.h"
+#include "service/demo/crash.h"
 #include "service/demo/power.h"
 #include "service/demo/programs.h"
 #include "service/demo/story.h"
@@ -13,8 +15,7 @@ namespace etwlens::demo {
 namespace {
 
 constexpr const char* kName = "demo";
-// For when a user's own trace has that name.
-constexpr const char* kOtherName = "made-up-demo";
+constexpr const char* kCrashName = "demo-crash";
 
 Events story() {
   const std::vector<Sleep> all_sleeps = sleeps();
@@ -30,6 +31,27 @@ ByteBuffer file_of(Events events) {
   return writers::write_etl(std::move(events), {.cpus = kCpus, .logger_name = "etwlens demo (made up)"});
 }
 
+// One with another number of records is an older version's.
+std::string import_once(storage::Store& store, const std::string& name, uint64_t records,
+                        const std::function<ByteBuffer()>& make_file) {
+  // For when a user's own trace has that name.
+  const std::string other_name = "made-up-" + name;
+  storage::ImportOptions options{.name = name, .made_up = true};
+  for (const storage::TraceInfo& trace : store.traces()) {
+    if (trace.name != name && trace.name != other_name) continue;
+    if (!trace.made_up) {
+      options.name = other_name;
+    } else if (trace.events == records) {
+      return trace.id;
+    } else {
+      store.delete_trace(trace.id);
+    }
+  }
+  const ByteBuffer file = make_file();
+  Progress progress;
+  return storage::import_file(store, MemorySource(file), options, progress).id;
+}
+
 }  // namespace
 
 ByteBuffer etl_file() {
@@ -40,21 +62,11 @@ std::string install(storage::Store& store) {
   for (const ProgramFile& file : program_files()) store.artifacts().add(file.name, file.bytes);
   store.artifacts().add(std::string(kDriverName), driver_image());
   Events events = story();
+  const writers::KernelDumpSpec crash = watchdog_crash();
+  import_once(store, kCrashName, crash.loggers.front().events.size(),
+              [&] { return writers::write_kernel_dump(crash); });
   const uint64_t records = events.size() + 1;  // with the file's header
-  storage::ImportOptions options{.name = kName, .made_up = true};
-  for (const storage::TraceInfo& trace : store.traces()) {
-    if (trace.name != kName && trace.name != kOtherName) continue;
-    if (!trace.made_up) {
-      options.name = kOtherName;
-    } else if (trace.events == records) {
-      return trace.id;
-    } else {
-      store.delete_trace(trace.id);
-    }
-  }
-  const ByteBuffer file = file_of(std::move(events));
-  Progress progress;
-  return storage::import_file(store, MemorySource(file), options, progress).id;
+  return import_once(store, kName, records, [&] { return file_of(std::move(events)); });
 }
 
 }  // namespace etwlens::demo

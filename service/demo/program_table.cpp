@@ -32,6 +32,8 @@ SourceProgram kernel_source() {
               {"IofCompleteRequest", "io.c", 143, {"KeSetEvent"}},
               {"KiStartSystemThread", "thread.c", 64},
               {"ExpWorkerThread", "thread.c", 228, {"KeWaitForSingleObject"}},
+              {"KeAccumulateTicks", "clock.c", 75, {"KeBugCheckEx"}},
+              {"KeBugCheckEx", "bugcheck.c", 19},
           }};
 }
 

@@ -67,6 +67,7 @@ struct TraceProperties {
   static constexpr uint32_t kPagedMemory = 0x1000000;
   static constexpr uint32_t kSystemLogger = 0x2000000;
   static constexpr uint32_t kIndependent = 0x8000000;
+  static constexpr uint32_t kAddToTriageDump = 0x80000000;
   // In enable_flags, with the offset of a block of extensions in the low 16 bits.
   static constexpr uint32_t kHasExtensions = 0x80FF0000;
   static constexpr uint16_t kPidsExtension = 2;

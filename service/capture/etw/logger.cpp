@@ -27,18 +27,20 @@ ByteBuffer make_block(TraceProperties properties, Bytes extensions = {}) {
   return block.fill(properties.total_size - block.size()).take();
 }
 
-// Buffers are never paged, as a provider that writes from the kernel would silently be left out.
+// Buffers are never paged, as a provider that writes from the kernel would silently be left out. After a
+// crash, the dump has the last events, which never reached the disk.
 ByteBuffer start_block(const LoggerSpec& spec) {
   const uint32_t kind = spec.is_system ? TraceProperties::kSystemLogger : 0;
-  return make_block({.guid = spec.guid,
-                     .clock = TraceProperties::kPerformanceCounter,
-                     .buffer_kb = spec.buffers.size_kb,
-                     .minimum_buffers = spec.buffers.minimum,
-                     .maximum_buffers = spec.buffers.maximum,
-                     .mode = TraceProperties::kRealTime | TraceProperties::kIndependent | kind,
-                     .flush_seconds = kFlushSeconds,
-                     .enable_flags = spec.extensions.empty() ? 0 : TraceProperties::kHasExtensions | kTailOffset},
-                    spec.extensions);
+  return make_block(
+      {.guid = spec.guid,
+       .clock = TraceProperties::kPerformanceCounter,
+       .buffer_kb = spec.buffers.size_kb,
+       .minimum_buffers = spec.buffers.minimum,
+       .maximum_buffers = spec.buffers.maximum,
+       .mode = TraceProperties::kRealTime | TraceProperties::kIndependent | TraceProperties::kAddToTriageDump | kind,
+       .flush_seconds = kFlushSeconds,
+       .enable_flags = spec.extensions.empty() ? 0 : TraceProperties::kHasExtensions | kTailOffset},
+      spec.extensions);
 }
 
 // Nothing if no such session runs, or it is stopping already.

@@ -3,18 +3,21 @@
 #include <algorithm>
 
 #include "decoder/events/providers.h"
+#include "decoder/interrupts/routine_run.h"
 #include "storage/trace/event_scan.h"
 
 namespace etwlens::storage {
 namespace {
 
-constexpr auto kDumpDpcOpcodes = std::to_array<uint8_t>({66, 68, 69});  // threaded, ordinary and timer
-constexpr auto kDumpIsrOpcodes = std::to_array<uint8_t>({50, 67, 92});  // message-signalled, line and unexpected
+constexpr std::array kDumpDpcs = {interrupts::Variety::kOrdinaryDpc, interrupts::Variety::kTimerDpc,
+                                  interrupts::Variety::kThreadedDpc};
+constexpr std::array kDumpIsrs = {interrupts::Variety::kLineIsr, interrupts::Variety::kMessageIsr};
 
-void note_last_events(TraceReader& reader, std::span<const uint8_t> opcodes, std::vector<DumpProcessor>& processors,
-                      std::optional<Nanos> DumpProcessor::*last) {
-  const auto is_wanted = [opcodes](const TypeInfo& info) {
-    return info.type.provider == providers::kPerfInfo && std::ranges::count(opcodes, info.type.opcode) != 0;
+void note_last_events(TraceReader& reader, std::span<const interrupts::Variety> varieties,
+                      std::vector<DumpProcessor>& processors, std::optional<Nanos> DumpProcessor::*last) {
+  const auto is_wanted = [varieties](const TypeInfo& info) {
+    return info.type.provider == providers::kPerfInfo &&
+           std::ranges::count(varieties, interrupts::Variety{info.type.opcode}) != 0;
   };
   EventScan scan(reader, {.type = is_wanted}, Order::kDescending);
   for (size_t missing = processors.size(); missing != 0;) {
@@ -53,8 +56,8 @@ DumpReport::DumpReport(TraceReader& reader)
   for (const dump::Thread& thread : tasks.threads) {
     if (thread.cpu) processors.at(*thread.cpu).thread = &thread;
   }
-  note_last_events(reader, kDumpDpcOpcodes, processors, &DumpProcessor::last_dpc);
-  note_last_events(reader, kDumpIsrOpcodes, processors, &DumpProcessor::last_isr);
+  note_last_events(reader, kDumpDpcs, processors, &DumpProcessor::last_dpc);
+  note_last_events(reader, kDumpIsrs, processors, &DumpProcessor::last_isr);
   std::vector<std::optional<Nanos>> last_active;
   last_active.reserve(processors.size());
   for (const DumpProcessor& processor : processors)

@@ -80,6 +80,7 @@ Status FakeEtw::check_start_block(const std::u16string& name, Bytes block) {
       {given.guid != etw::kSystemTraceControl, "the kernel logger's GUID is not ours"},
       {!is_system || !has_mode(TraceProperties::kPagedMemory), "a system logger's buffers are not paged"},
       {has_mode(TraceProperties::kIndependent), "a session is independent of others' full buffers"},
+      {has_mode(TraceProperties::kAddToTriageDump), "a session asks to be added to triage dumps"},
       {given.buffer_kb == 0 || (given.buffer_kb >= 4 && given.buffer_kb <= 16'384), "a buffer has 4 to 16,384 KB"},
       {given.flush_seconds <= 1, "buffers are flushed each second"}};
   for (const auto& [holds, rule] : rules) {

@@ -223,12 +223,12 @@ TEST_CASE("the fake objects to a misuse") {
     const std::vector<std::string> broken = fake.misuses.take();
     return broken.size() == 1 ? broken[0] : std::to_string(broken.size()) + " objections";
   };
-  const TraceProperties good{
-      .total_size = 8000,
-      .clock = TraceProperties::kPerformanceCounter,
-      .wnode_flags = TraceProperties::kTracedGuid,
-      .mode = TraceProperties::kRealTime | TraceProperties::kIndependent | TraceProperties::kSystemLogger,
-      .logger_name_offset = sizeof(TraceProperties)};
+  const TraceProperties good{.total_size = 8000,
+                             .clock = TraceProperties::kPerformanceCounter,
+                             .wnode_flags = TraceProperties::kTracedGuid,
+                             .mode = TraceProperties::kRealTime | TraceProperties::kIndependent |
+                                     TraceProperties::kAddToTriageDump | TraceProperties::kSystemLogger,
+                             .logger_name_offset = sizeof(TraceProperties)};
   TraceHandle session = 0;
   ByteBuffer block;
   const auto start = [&](const std::function<void(TraceProperties&)>& change) {
@@ -241,6 +241,7 @@ TEST_CASE("the fake objects to a misuse") {
   CHECK(contains(start([](auto& wrong) { wrong.total_size = 120; }), "size covers"));
   CHECK(contains(start([](auto& wrong) { wrong.clock = 2; }), "clock"));
   CHECK(contains(start([](auto& wrong) { wrong.mode |= TraceProperties::kPagedMemory; }), "paged"));
+  CHECK(contains(start([](auto& wrong) { wrong.mode &= ~TraceProperties::kAddToTriageDump; }), "triage"));
   CHECK(contains(start([](auto& wrong) { wrong.guid = kSystemTraceControl; }), "GUID"));
   CHECK(start([](auto&) {}) == "0 objections");
 

@@ -1,0 +1,38 @@
+"""Dumps as traces, through the API."""
+
+import gzip
+
+from harness import ServiceTest, shared_data
+
+
+class DumpTest(ServiceTest):
+    options = ("--demo",)
+
+    def test_the_demos_crash_is_explained(self) -> None:
+        dump = self.service.get("/traces/demo-crash/dump")
+        self.assertEqual(dump["bugcheck"]["name"], "DPC_WATCHDOG_VIOLATION")
+        self.assertIn("All processors but one went idle at about the same time", dump["findings"][1]["text"])
+        self.assertEqual([cpu["cpu"] for cpu in dump["processors"] if not cpu["never_woke"]], [2])
+        self.assertEqual((dump["virtual_machine"], dump["warnings"]), (False, []))
+        (crashed,) = (thread for thread in self.service.items("/traces/demo-crash/threads") if thread["faulted"])
+        self.assertEqual((crashed["name"], crashed["process"], crashed["cpu"]), ("worker", "orders.exe", 2))
+
+    def test_memory_is_bytes_or_absent(self) -> None:
+        kernel = next(self.service.items("/traces/demo-crash/modules"))
+        reply = self.service.get("/traces/demo-crash/dump/memory", address=hex(int(kernel["base"], 16) - 2), size=4)
+        self.assertFalse(reply["complete"])
+        self.assertEqual(
+            [(one["hex"], one["absent"]) for one in reply["pieces"]], [(None, "not_mapped"), ("4d5a", None)]
+        )
+
+    def test_a_trace_that_is_no_dump_says_so(self) -> None:
+        self.assertEqual(self.service.problem("GET", "/traces/demo/dump")["status"], 409)
+        self.assertIsNone(next(self.service.items("/traces/demo/threads"))["stack"])
+
+    def test_a_real_minidump_in_gzip_gives_its_fault(self) -> None:
+        route = self.service.add(gzip.compress(shared_data("dumps/sigsegv.dmp")), "sigsegv")
+        exception = self.service.get(f"{route}/dump")["exception"]
+        self.assertEqual((exception["code"], exception["address"]), ("0xc0000005", "0x7ff7a13110d9"))
+        self.assertEqual(exception["parameters"][0]["reading"], "write")
+        code = self.service.get(f"{route}/dump/memory", address=exception["address"], size=3)
+        self.assertEqual(code["pieces"][0]["hex"], "c70425")
