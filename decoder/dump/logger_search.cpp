@@ -12,6 +12,8 @@ namespace etwlens::dump {
 namespace {
 
 constexpr uint32_t kBufferPadding = 0xFFFFFFFF;
+// Page tables can show the same bytes at any number of addresses.
+constexpr uint64_t kMaxReadingsOfFile = 8;
 constexpr int64_t kNoRawTime = std::numeric_limits<int64_t>::min();
 constexpr Nanos kDay = 86'400 * kNanosPerSecond;
 // The performance counter starts before Windows does, but by less than this.
@@ -73,10 +75,11 @@ bool LoggerSearch::has(const Logger& logger) const {
 bool LoggerSearch::may_read(uint64_t bytes) {
   progress_.check();
   bytes_read_ += bytes;
-  if (!is_spent_ && (bytes_read_ > kMaxLoggerBytes || ++buffers_read_ > kMaxLoggerBuffers)) {
+  const uint64_t byte_limit = std::min(kMaxLoggerBytes, kernel_.dump().file->size() * kMaxReadingsOfFile);
+  if (!is_spent_ && (bytes_read_ > byte_limit || ++buffers_read_ > kMaxLoggerBuffers)) {
     is_spent_ = true;
-    found_.warnings.push_back(fmt::format("The search for ETW buffers stopped at its limit of {} buffers or {} GiB.",
-                                          kMaxLoggerBuffers, kMaxLoggerBytes >> 30));
+    found_.warnings.push_back(fmt::format("The search for ETW buffers stopped at its limit of {} buffers or {} bytes.",
+                                          kMaxLoggerBuffers, byte_limit));
   }
   return !is_spent_;
 }

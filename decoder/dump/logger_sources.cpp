@@ -97,12 +97,11 @@ void add_linked_buffer(LoggerSearch& search, Logger& logger, uint64_t link, std:
     const auto header = memory.value<etl::BufferHeader>(place);
     if (!header || header->size != logger.buffer_size) continue;
     // One that was never used may have no logger and no offset yet.
-    if (belongs_to(*header, logger) && seen.insert(place).second && search.may_read(used_length(*header))) {
-      search.add_buffer(logger, place, *header);
-    }
+    const bool is_new = belongs_to(*header, logger) && seen.insert(place).second;
+    if (search.may_read(is_new ? used_length(*header) : 0) && is_new) search.add_buffer(logger, place, *header);
     return;
   }
-  ++search.found().damaged_buffers;
+  if (search.may_read(0)) ++search.found().damaged_buffers;
 }
 
 // Returns whether the logger's buffers could be told.
@@ -118,9 +117,7 @@ bool add_listed_logger(LoggerSearch& search, uint32_t slot, uint64_t context, co
                 LoggerSource::kLoggerList, static_cast<uint32_t>(buffer_size)};
   const ListWalk list = walk_list(kernel.memory(), place("GlobalList"), search.buffers_left());
   std::unordered_set<uint64_t> seen;
-  for (const uint64_t link : list.links) {
-    if (search.may_read(0)) add_linked_buffer(search, logger, link, seen);
-  }
+  for (const uint64_t link : list.links) add_linked_buffer(search, logger, link, seen);
   if (!list.complete) {
     search.found().warnings.push_back(
         fmt::format("The list of logger {}'s buffers is damaged, or not all in the dump.", slot));

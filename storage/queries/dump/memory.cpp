@@ -10,6 +10,8 @@
 namespace etwlens::storage {
 namespace {
 
+constexpr size_t kMaxDumpPieces = 16'384;
+
 std::shared_ptr<const dump::Memory> queried_space(TraceReader& reader, const dump::Dump& dump,
                                                   const DumpMemoryQuery& query) {
   if (query.physical && query.pid) {
@@ -40,7 +42,10 @@ std::vector<DumpMemoryPiece> read_dump_memory(TraceReader& reader, const DumpMem
   std::vector<DumpMemoryPiece> pieces;
   ByteBuffer buffer(query.range.size);
   for (uint64_t done = 0; done < buffer.size();) {
-    reader.progress().check();
+    if (pieces.size() == kMaxDumpPieces) {
+      throw Error(ErrorCode::kTooLarge, fmt::format("The range falls into more than {} pieces.", kMaxDumpPieces),
+                  "Ask for fewer bytes.");
+    }
     const uint64_t address = query.range.address + done;
     const uint64_t left = buffer.size() - done;
     if (const size_t count = memory->read(address, MutableBytes(buffer).first(left))) {
