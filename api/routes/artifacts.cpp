@@ -7,6 +7,7 @@
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"
 #include "decoder/wprp/profile.h"
+#include "storage/import/dump_import.h"
 #include "storage/queries/symbols/artifact_frame.h"
 #include "storage/store.h"
 
@@ -83,14 +84,16 @@ Json artifact_detail_json(const storage::ArtifactStore& artifacts, const storage
   return detail;
 }
 
-Json add_upload(storage::ArtifactStore& artifacts, const Request& request) {
+Json add_upload(storage::Store& store, const Request& request) {
   std::optional<storage::ArtifactKind> kind;
   if (const std::optional<std::string> name = request.find<std::string>("kind")) {
     const std::vector<std::string> names = kind_names();
     kind = static_cast<storage::ArtifactKind>(std::ranges::find(names, *name) - names.begin());
   }
   const os::InputFile content(request.upload().path());
-  return artifact_detail_json(artifacts, artifacts.add(request.get<std::string>("name"), content, kind));
+  const storage::Artifact artifact = store.artifacts().add(request.get<std::string>("name"), content, kind);
+  if (artifact.kind == storage::ArtifactKind::kPdb) storage::refresh_dumps(store, request.progress());
+  return artifact_detail_json(store.artifacts(), artifact);
 }
 
 Schema artifact_symbol_schema() {
@@ -127,7 +130,7 @@ void add_artifact_routes(RouteTable& routes, storage::Store& store) {
        .status = 201,
        .reply = artifact_detail_schema(),
        .errors = {ErrorCode::kUnreadable, ErrorCode::kDiskFull},
-       .handler = [&artifacts](const Request& request) { return add_upload(artifacts, request); }});
+       .handler = [&store](const Request& request) { return add_upload(store, request); }});
   routes.add(
       {.method = "GET",
        .path = "/artifacts",

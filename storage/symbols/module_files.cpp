@@ -1,7 +1,5 @@
 #include "storage/symbols/module_files.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
@@ -28,14 +26,13 @@ void note_damage(FoundSymbolFile& found, const Error& error) {
             fmt::format("{} was refused. {}", status.source, error.detail()), error.remedy()};
 }
 
-// Where the linker wrote the PDB, which is where it still lies on a developer's machine.
-std::string pdb_path_in(const FoundSymbolFile& image) {
-  if (!image.is_found()) return "";
+std::optional<pe::ImageStamp::Pdb> pdb_named_by(FoundSymbolFile& image) {
+  if (!image.is_found()) return std::nullopt;
   try {
-    const std::optional<pe::ImageStamp> stamp = pe::read_image_stamp(os::InputFile(image.path));
-    return stamp && stamp->pdb ? stamp->pdb->path : "";
-  } catch (const Error&) {
-    return "";
+    return pe::read_image_stamp(os::InputFile(image.path)).value_or(pe::ImageStamp()).pdb;
+  } catch (const Error& error) {
+    note_damage(image, error);
+    return std::nullopt;
   }
 }
 
@@ -56,25 +53,23 @@ FoundSymbolFile ModuleFiles::image() const {
 FoundSymbolFile ModuleFiles::pdb() const {
   constexpr SymbolFile::Kind kPdb = SymbolFile::Kind::kPdb;
   if (!module_.pdb_key.empty()) {
-    const bool may_be_local = library_.settings().uses_local_images;
-    const std::string built_at =
-        may_be_local ? pdb_path_in(ModuleFiles(library_, module_, nullptr, progress_).image()) : "";
-    return find_pdb({kPdb, std::string(base_name(module_.pdb)), module_.pdb_key}, built_at);
+    FoundSymbolFile at_hand;
+    if (library_.settings().uses_local_images) at_hand = ModuleFiles(library_, module_, nullptr, progress_).image();
+    return find_pdb({kPdb, std::string(base_name(module_.pdb)), module_.pdb_key},
+                    pdb_named_by(at_hand).value_or(pe::ImageStamp::Pdb()).path);
   }
   FoundSymbolFile found = image();
   if (module_.key.empty()) return without_key(kPdb, "", found.status.detail, found.status.remedy);
-  const std::shared_ptr<const ByteBuffer> bytes = read_image(found);
-  if (!bytes) {
-    return without_key(
-        kPdb, "",
-        fmt::format("The trace does not name the PDB of {}, so its image must. {}", module_.name, found.status.detail),
-        found.status.remedy);
+  if (const std::optional<pe::ImageStamp::Pdb> named = pdb_named_by(found)) {
+    return find_pdb({kPdb, std::string(base_name(named->path)), pe::pdb_key(named->guid, named->age)}, named->path);
   }
-  const pe::Identity identity = pe::PeFile(*bytes).identity();
-  if (identity.pdb_key.empty()) {
+  if (found.is_found()) {
     return without_key(kPdb, "", fmt::format("{} was linked without a PDB.", module_.name), "Link it with /DEBUG.");
   }
-  return find_pdb({kPdb, identity.pdb, identity.pdb_key}, pdb_path_in(found));
+  return without_key(
+      kPdb, "",
+      fmt::format("The trace does not name the PDB of {}, so its image must. {}", module_.name, found.status.detail),
+      found.status.remedy);
 }
 
 std::shared_ptr<const symbols::ModuleSymbols> ModuleFiles::open(FoundSymbolFile& found) const {
@@ -99,6 +94,7 @@ std::shared_ptr<const ByteBuffer> ModuleFiles::read_image(FoundSymbolFile& found
   }
 }
 
+// On a developer's machine the PDB still lies where the linker wrote it.
 FoundSymbolFile ModuleFiles::find_pdb(const SymbolFile& file, const std::string& built_at) const {
   const std::string beside = module_.path.substr(0, module_.path.size() - base_name(module_.path).size()) + file.name;
   return library_.find(file, local_paths({beside, built_at}), patience_, progress_);

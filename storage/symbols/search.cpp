@@ -73,7 +73,8 @@ class SymbolSearch::Walk {
 
   // Debuggers also look in a subfolder named for the image's type, as symbol packages have them.
   bool try_folder(const SymbolPlace& place) {
-    if (try_names_in(place, place.location)) return true;
+    const bool is_the_file = equals_ignoring_case(base_name(place.location), file_.name);
+    if ((is_the_file && try_file(place, place.location)) || try_names_in(place, place.location)) return true;
     for (const std::string_view parent : {"", "symbols"}) {
       for (const std::string_view type : {"dll", "exe", "sys"}) {
         const std::optional<std::string> folder = search_.finder_.find(place.location, {parent, type});

@@ -72,6 +72,7 @@ PathElement parse_element(std::string_view text) {
     }
     element.form = keyword == "cache" ? PathElement::Form::kCache : PathElement::Form::kChain;
     parts.erase(parts.begin(), parts.begin() + (keyword == "symsrv" ? 2 : 1));  // symsrv* is followed by a DLL
+    if (parts.empty()) throw faulty_element(text, "names no store after its DLL");
   }
   for (const std::string_view part : parts) element.locations.push_back(resolved_location(part));
   if (element.form == PathElement::Form::kChain && parts.size() == 1 && parts.front().empty()) {

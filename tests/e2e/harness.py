@@ -29,7 +29,7 @@ posix_only = unittest.skipIf(BINARY.suffix == ".exe", "needs a POSIX build")
 
 def environment(**added: str) -> dict[str, str]:
     """This process's, without what would lead the program to a service of the user's own."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("ETWLENS_")} | added
+    return {name: value for name, value in os.environ.items() if not name.startswith(("ETWLENS_", "_NT_"))} | added
 
 
 def run(*arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:

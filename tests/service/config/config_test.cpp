@@ -70,6 +70,18 @@ TEST_CASE("a configuration means the same with a BOM, in UTF-16 and with Windows
   }
 }
 
+TEST_CASE("symbols need no network unless the configuration or an option names a server") {
+  CHECK(to_settings(parse_text("{}"), "data").symbols.path.empty());
+  const Config config = parse_text(R"({"symbols": {"path": "srv*http://a.invalid", "microsoft": true,
+    "proxy": "bob:secret@proxy:3128", "max_cache_bytes": "1MB"}})");
+  const storage::SymbolSettings settings = to_settings(config, "data").symbols;
+  CHECK(settings.path == "srv*http://a.invalid;srv*https://msdl.microsoft.com/download/symbols");
+  CHECK(settings.max_cache_bytes == 1 << 20);
+  CHECK(contains(describe(config), "symbols.proxy: proxy:3128\n"));
+  CHECK(config.symbols.overridden_by({.path = ""}).whole_path() == "srv*https://msdl.microsoft.com/download/symbols");
+  CHECK(contains(error_from([] { parse_text(R"({"symbols": {"proxy": "socks5://a"}})"); }).detail(), "proxy"));
+}
+
 TEST_CASE("an error in a configuration names the file, the line and the fix") {
   struct Case {
     const char* text;

@@ -75,6 +75,17 @@ TEST_CASE_FIXTURE(Machine, "installing again replaces the program, and keeps the
   CHECK(text_of(first.program) == "second");
 }
 
+TEST_CASE_FIXTURE(Machine, "install keeps the symbol options, with absolute paths and without a password") {
+  const std::string program = install_and_start().program;
+  installer.install({.program = program, .symbols = {.path = "srv*mine", .microsoft = true, .proxy = "proxy:3128"}});
+  const config::SymbolChoices expected = {"srv*" + os::absolute_path("mine"), true, "proxy:3128"};
+  CHECK(installer.installation()->symbols == expected);
+  CHECK(installer.install({.program = program}).symbols == expected);
+  const auto with_password = [&] { installer.install({.program = program, .symbols = {.proxy = "bob:x@proxy:1"}}); };
+  CHECK(contains(error_from(with_password).remedy(), "symbols.proxy"));
+  CHECK(installer.install({.program = program, .symbols = {.path = ""}}).symbols.whole_path().empty());
+}
+
 TEST_CASE_FIXTURE(Machine, "install copies the configuration, keeps the one before, and lets it set the port") {
   const std::string program = install_and_start().program;
   installer.install({.program = program, .config_file = write("a.json", R"({"port": 1})")});
