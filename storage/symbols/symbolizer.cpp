@@ -10,14 +10,6 @@ namespace {
 
 constexpr size_t kMaxRememberedAddresses = 1 << 18;
 
-// What one request has learnt about one build of a module.
-struct KnownBuild {
-  bool is_prefetched = false;
-  bool is_looked_up = false;
-  std::shared_ptr<const symbols::ModuleSymbols> names;
-  std::unordered_map<uint32_t, std::optional<symbols::Location>> locations;  // by RVA
-};
-
 bool has_any_key(const Module& module) {
   return !module.key.empty() || !module.pdb_key.empty();
 }
@@ -25,6 +17,14 @@ bool has_any_key(const Module& module) {
 }  // namespace
 
 struct Symbolizer::State {
+  // What one request has learnt about one build of a module.
+  struct KnownBuild {
+    bool is_prefetched = false;
+    bool is_looked_up = false;
+    std::shared_ptr<const symbols::ModuleSymbols> names;
+    std::unordered_map<uint32_t, std::optional<symbols::Location>> locations;  // by RVA
+  };
+
   ModuleFiles files(const Module& module, Patience* spent) const { return {library, module, spent, progress}; }
 
   KnownBuild& build_of(const Module& module) {
@@ -73,7 +73,7 @@ Symbolizer::~Symbolizer() = default;
 Frame Symbolizer::frame(const Module* module, uint64_t address, AddressKind kind) {
   Frame named(address, module);
   if (module == nullptr || !has_any_key(*module) || named.offset > UINT32_MAX) return named;
-  KnownBuild& build = state_->looked_up(*module);
+  State::KnownBuild& build = state_->looked_up(*module);
   if (!build.names) return named;
   const uint32_t step_back = kind == AddressKind::kReturn && named.offset != 0 ? 1 : 0;
   const std::optional<symbols::Location>& location =
@@ -133,7 +133,7 @@ SymbolFileStatus Symbolizer::pdb_status(const Module& module) {
 
 void Symbolizer::prefetch(const Module& module) {
   if (!has_any_key(module)) return;
-  KnownBuild& build = state_->build_of(module);
+  State::KnownBuild& build = state_->build_of(module);
   if (build.is_looked_up || std::exchange(build.is_prefetched, true)) return;
   Patience none{std::chrono::seconds(0)};
   state_->files(module, &none).pdb();
