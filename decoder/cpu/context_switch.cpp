@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "decoder/base/text.h"
 #include "decoder/events/compact_switches.h"
 #include "decoder/events/kernel_names.h"
 
@@ -68,10 +69,6 @@ constexpr auto kWaitReasons = std::to_array<std::string_view>({"Executive",
                                                                "WrIoRing",
                                                                "WrMdlCache",
                                                                "WrRcu"});
-
-constexpr auto kThreadStates =
-    std::to_array<std::string_view>({"Initialized", "Ready", "Running", "Standby", "Terminated", "Waiting",
-                                     "Transition", "DeferredReady", "GateWait", "WaitingForSwapIn"});
 
 // A compact switch numbers the states after the wait reasons, of which each of these builds brought more.
 uint8_t count_of_wait_reasons(uint32_t os_build) {
@@ -142,9 +139,11 @@ std::string wait_reason_name(uint8_t reason) {
   return reason < kWaitReasons.size() ? std::string(kWaitReasons[reason]) : std::to_string(reason);
 }
 
-std::string thread_state_name(ThreadState state) {
-  const auto number = static_cast<size_t>(state);
-  return number < kThreadStates.size() ? std::string(kThreadStates[number]) : std::to_string(number);
+std::optional<uint8_t> find_wait_reason(std::string_view name) {
+  for (unsigned reason = 0; reason <= UINT8_MAX; ++reason) {
+    if (equals_ignoring_case(name, wait_reason_name(static_cast<uint8_t>(reason)))) return static_cast<uint8_t>(reason);
+  }
+  return std::nullopt;
 }
 
 }  // namespace etwlens::cpu

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "decoder/base/time.h"
@@ -53,6 +54,7 @@ bool is_runnable(ThreadState state);
 
 // The kernel's name, such as "WrQueue", or the number if it is newer than this program.
 std::string wait_reason_name(uint8_t reason);
-std::string thread_state_name(ThreadState state);
+// The reverse, in any case.
+std::optional<uint8_t> find_wait_reason(std::string_view name);
 
 }  // namespace etwlens::cpu

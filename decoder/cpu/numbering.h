@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace etwlens::cpu {
+
+// Numbers distinct keys from 0, in order of first use. A profile asks it several times for each sample, where
+// std::unordered_map would cost more than all the rest.
+template <size_t Words>
+class Numbering {
+ public:
+  using Key = std::array<uint64_t, Words>;
+
+  struct Entry {
+    uint32_t number;
+    bool is_new;
+  };
+
+  Entry number_of(const Key& key) {
+    if (2 * keys_.size() >= slots_.size()) grow();
+    const uint32_t hash = hash_of(key);
+    size_t at = hash & (slots_.size() - 1);
+    for (; slots_[at].number != kEmpty; at = (at + 1) & (slots_.size() - 1)) {
+      if (slots_[at].hash == hash && are_equal(keys_[slots_[at].number], key)) return {slots_[at].number, false};
+    }
+    slots_[at] = {hash, static_cast<uint32_t>(keys_.size())};
+    keys_.push_back(key);
+    return {slots_[at].number, true};
+  }
+
+  static uint32_t hash_of(const Key& key) {
+    uint64_t hash = 0;
+    for (const uint64_t word : key) hash = std::rotl((hash ^ word) * kSpread, 32);
+    return static_cast<uint32_t>(hash * kSpread >> 32);
+  }
+
+ private:
+  static constexpr uint32_t kEmpty = UINT32_MAX;
+  static constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;  // 2^64 over the golden ratio
+  static constexpr size_t kFirstSize = 64;
+
+  struct Slot {
+    uint32_t hash = 0;
+    uint32_t number = kEmpty;
+  };
+
+  // The arrays' own comparison calls memcmp.
+  static bool are_equal(const Key& left, const Key& right) {
+    uint64_t difference = 0;
+    for (size_t word = 0; word < Words; ++word) difference |= left[word] ^ right[word];
+    return difference == 0;
+  }
+
+  void grow() {
+    std::vector<Slot> larger(2 * slots_.size());
+    for (const Slot& slot : slots_) {
+      if (slot.number == kEmpty) continue;
+      size_t at = slot.hash & (larger.size() - 1);
+      while (larger[at].number != kEmpty) at = (at + 1) & (larger.size() - 1);
+      larger[at] = slot;
+    }
+    slots_.swap(larger);
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(kFirstSize);
+  std::vector<Key> keys_;
+};
+
+}  // namespace etwlens::cpu
