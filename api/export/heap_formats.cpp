@@ -1,10 +1,13 @@
 #include "api/export/heap_formats.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
 #include "api/export/csv.h"
+#include "api/export/folded.h"
+#include "api/export/pprof.h"
 #include "api/printable.h"
 #include "decoder/heap/blame.h"
 
@@ -33,18 +36,11 @@ void write_umdh_modules(const heap::Snapshot& snapshot, const TextSink& sink) {
   }
 }
 
-// Outermost first.
-std::string folded_frames(const heap::Report& report, const heap::Row& row) {
-  std::vector<heap::Frame> frames = report.frames_of(row);
-  if (frames.empty()) return heap::placeholder_of(row.kind);
-  std::ranges::reverse(frames);
-  std::string line;
-  for (const heap::Frame& frame : frames) {
-    std::string label = printable(heap::function_label(frame));
-    std::ranges::replace(label, ';', ':');
-    line += (line.empty() ? "" : ";") + label;
-  }
-  return line;
+std::vector<std::string> folded_names(const heap::Report& report, const heap::Row& row) {
+  std::vector<std::string> names;
+  for (const heap::Frame& frame : report.frames_of(row)) names.push_back(folded_name(heap::function_label(frame)));
+  if (names.empty()) names.push_back(heap::placeholder_of(row.kind));
+  return names;
 }
 
 std::string csv_fields(const heap::Group& group) {
@@ -78,8 +74,35 @@ void write_umdh_text(const heap::Report& report, const TextSink& sink) {
 
 void write_folded(const heap::Report& report, const TextSink& sink) {
   for (const heap::Row& row : report.rows) {
-    if (row.growth().bytes > 0) sink(fmt::format("{} {}\n", folded_frames(report, row), row.growth().bytes));
+    if (row.growth().bytes <= 0) continue;
+    const std::vector<std::string> names = folded_names(report, row);
+    write_folded_stack(std::vector<std::string_view>(names.begin(), names.end()),
+                       static_cast<uint64_t>(row.growth().bytes), sink);
   }
+}
+
+void write_pprof(const heap::Report& report, const TextSink& sink) {
+  const std::vector<PprofWriter::ValueType> values = {{"growth_objects", "count"}, {"growth_space", "bytes"}};
+  PprofWriter writer("heap", values, sink);
+  std::map<std::string, uint64_t> known_locations;
+  const auto location_of = [&](const std::string& place, uint64_t address, const PprofWriter::Line& source) {
+    const auto [known, is_new] = known_locations.try_emplace(place);
+    if (is_new) known->second = writer.add_location(address, {&source, 1});
+    return known->second;
+  };
+  for (const heap::Row& row : report.rows) {
+    if (row.growth() == heap::Usage()) continue;
+    std::vector<uint64_t> locations;
+    for (const heap::Frame& frame : report.frames_of(row)) {
+      locations.push_back(location_of(heap::frame_label(frame), frame.address.value_or(0),
+                                      {heap::function_label(frame), frame.file, frame.line}));
+    }
+    if (locations.empty()) locations.push_back(location_of(placeholder_of(row.kind), 0, {placeholder_of(row.kind)}));
+    std::vector<PprofWriter::Label> labels;
+    if (row.finding != nullptr) labels.push_back({"verdict", std::string(name_of(row.finding->judgement.verdict))});
+    writer.add_sample(locations, std::array{row.growth().blocks, row.growth().bytes}, labels);
+  }
+  writer.finish();
 }
 
 void write_csv(const heap::Report& report, const TextSink& sink) {

@@ -1,15 +1,13 @@
 #pragma once
 
 #include <array>
-#include <functional>
 #include <string_view>
 
+#include "api/export/text_sink.h"
 #include "decoder/heap/groups.h"
 
 // A heap report as files for other tools.
 namespace etwlens::api {
-
-using TextSink = std::function<void(std::string_view)>;
 
 // As `umdh -d` writes a diff, with the verdicts as comments.
 void write_umdh_text(const heap::Report& report, const TextSink& sink);

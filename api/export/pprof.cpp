@@ -1,12 +1,10 @@
-#include <map>
-#include <memory>
+#include "api/export/pprof.h"
+
 #include <new>
+#include <vector>
 
 #include <protozero/pbf_writer.hpp>
 #include <zlib.h>
-
-#include "api/export/heap_formats.h"
-#include "decoder/heap/blame.h"
 
 namespace etwlens::api {
 namespace {
@@ -16,7 +14,8 @@ using protozero::pbf_writer;
 
 // Field numbers of pprof's profile.proto.
 namespace profile {
-constexpr pbf_tag_type kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6;
+constexpr pbf_tag_type kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6,
+                       kDuration = 10;
 }
 namespace value_type {
 constexpr pbf_tag_type kType = 1, kUnit = 2;
@@ -28,7 +27,7 @@ namespace label {
 constexpr pbf_tag_type kKey = 1, kText = 2;
 }
 namespace mapping {
-constexpr pbf_tag_type kId = 1, kFileName = 5, kHasFunctions = 7;
+constexpr pbf_tag_type kId = 1, kFileName = 5, kHasFunctions = 7, kHasFiles = 8, kHasLines = 9, kHasInlined = 10;
 }
 namespace location {
 constexpr pbf_tag_type kId = 1, kMappingId = 2, kAddress = 3, kLine = 4;
@@ -43,121 +42,133 @@ constexpr pbf_tag_type kId = 1, kName = 2, kFileName = 4;
 constexpr uint64_t kOnlyMapping = 1;
 constexpr size_t kPieceSize = size_t{64} << 10;
 
-class ProfileWriter {
+}  // namespace
+
+class PprofWriter::Gzip {
  public:
-  ProfileWriter() {
-    intern("");
-    add_sample_type("growth_objects", "count");
-    add_sample_type("growth_space", "bytes");
-    // Saying that the functions are named keeps pprof from looking for the binaries.
-    const int64_t name = intern("heap");
-    pbf_writer message(profile_, profile::kMapping);
-    message.add_uint64(mapping::kId, kOnlyMapping);
-    message.add_int64(mapping::kFileName, name);
-    message.add_bool(mapping::kHasFunctions, true);
-  }
-
-  void add_sample(const heap::Report& report, const heap::Row& row) {
-    std::vector<uint64_t> locations;
-    for (const heap::Frame& frame : report.frames_of(row)) {
-      locations.push_back(location_of(heap::frame_label(frame), heap::function_label(frame), frame));
+  explicit Gzip(TextSink sink) : sink_(std::move(sink)) {
+    constexpr int kGzipWrapper = 16;
+    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
+        Z_OK) {
+      throw std::bad_alloc();
     }
-    if (locations.empty()) locations.push_back(location_of(placeholder_of(row.kind), placeholder_of(row.kind), {}));
-    const int64_t key = intern("verdict");
-    const int64_t verdict = intern(row.finding != nullptr ? std::string(name_of(row.finding->judgement.verdict)) : "");
-    const std::array values = {row.growth().blocks, row.growth().bytes};
-
-    pbf_writer message(profile_, profile::kSample);
-    message.add_packed_uint64(sample::kLocationIds, locations.begin(), locations.end());
-    message.add_packed_int64(sample::kValues, values.begin(), values.end());
-    if (row.finding == nullptr) return;
-    pbf_writer tag(message, sample::kLabel);
-    tag.add_int64(label::kKey, key);
-    tag.add_int64(label::kText, verdict);
   }
+  Gzip(const Gzip&) = delete;
+  Gzip& operator=(const Gzip&) = delete;
+  ~Gzip() { deflateEnd(&stream_); }
 
-  std::string& bytes() { return bytes_; }
+  // Empties `bytes`.
+  void send(std::string& bytes, int flush) {
+    stream_.next_in = reinterpret_cast<Bytef*>(bytes.data());
+    stream_.avail_in = static_cast<uInt>(bytes.size());
+    do {
+      stream_.next_out = reinterpret_cast<Bytef*>(piece_.data());
+      stream_.avail_out = static_cast<uInt>(piece_.size());
+      deflate(&stream_, flush);
+      sink_(std::string_view(piece_).substr(0, piece_.size() - stream_.avail_out));
+    } while (stream_.avail_out == 0);
+    bytes.clear();
+  }
 
  private:
-  // These three append to the profile, so no message of it may be open.
-  int64_t intern(const std::string& text) {
-    const auto [known, is_new] = strings_.try_emplace(text, static_cast<int64_t>(strings_.size()));
-    if (is_new) profile_.add_string(profile::kString, text);
-    return known->second;
-  }
-
-  uint64_t function_of(const std::string& name, const std::string& file) {
-    const auto [known, is_new] = functions_.try_emplace(name, functions_.size() + 1);
-    if (!is_new) return known->second;
-    const int64_t name_index = intern(name);
-    const int64_t file_index = intern(file);
-    pbf_writer message(profile_, profile::kFunction);
-    message.add_uint64(function::kId, known->second);
-    message.add_int64(function::kName, name_index);
-    message.add_int64(function::kFileName, file_index);
-    return known->second;
-  }
-
-  uint64_t location_of(const std::string& place, const std::string& function_name, const heap::Frame& frame) {
-    const auto [known, is_new] = locations_.try_emplace(place, locations_.size() + 1);
-    if (!is_new) return known->second;
-    const uint64_t function_id = function_of(function_name, frame.file);
-    pbf_writer message(profile_, profile::kLocation);
-    message.add_uint64(location::kId, known->second);
-    message.add_uint64(location::kMappingId, kOnlyMapping);
-    message.add_uint64(location::kAddress, frame.address.value_or(0));
-    pbf_writer source(message, location::kLine);
-    source.add_uint64(line::kFunctionId, function_id);
-    source.add_int64(line::kNumber, frame.line);
-    return known->second;
-  }
-
-  void add_sample_type(const std::string& type, const std::string& unit) {
-    const int64_t type_index = intern(type);
-    const int64_t unit_index = intern(unit);
-    pbf_writer message(profile_, profile::kSampleType);
-    message.add_int64(value_type::kType, type_index);
-    message.add_int64(value_type::kUnit, unit_index);
-  }
-
-  std::string bytes_;
-  pbf_writer profile_{bytes_};
-  std::map<std::string, int64_t> strings_;
-  std::map<std::string, uint64_t> functions_;
-  std::map<std::string, uint64_t> locations_;
+  TextSink sink_;
+  z_stream stream_{};
+  std::string piece_ = std::string(kPieceSize, '\0');
 };
 
-void write_gzipped(std::string& bytes, const TextSink& sink) {
-  constexpr int kGzipWrapper = 16;
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
-      Z_OK) {
-    throw std::bad_alloc();
+PprofWriter::PprofWriter(const std::string& title, std::span<const ValueType> values, TextSink sink)
+    : gzip_(std::make_unique<Gzip>(std::move(sink))) {
+  intern("");
+  pbf_writer whole(unsent_);
+  for (const ValueType& value : values) {
+    const int64_t name = intern(value.name);
+    const int64_t unit = intern(value.unit);
+    pbf_writer message(whole, profile::kSampleType);
+    message.add_int64(value_type::kType, name);
+    message.add_int64(value_type::kUnit, unit);
   }
-  const std::unique_ptr<z_stream, decltype(&deflateEnd)> closer(&stream, deflateEnd);
-  std::string piece(kPieceSize, '\0');
-  size_t fed = 0;
-  for (int status = Z_OK; status == Z_OK;) {
-    if (stream.avail_in == 0) {
-      stream.next_in = reinterpret_cast<Bytef*>(bytes.data() + fed);
-      stream.avail_in = static_cast<uInt>(std::min(kPieceSize, bytes.size() - fed));
-      fed += stream.avail_in;
-    }
-    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-    stream.avail_out = static_cast<uInt>(piece.size());
-    status = deflate(&stream, fed == bytes.size() ? Z_FINISH : Z_NO_FLUSH);
-    sink(std::string_view(piece).substr(0, piece.size() - stream.avail_out));
+  const int64_t name = intern(title);
+  pbf_writer message(whole, profile::kMapping);
+  message.add_uint64(mapping::kId, kOnlyMapping);
+  message.add_int64(mapping::kFileName, name);
+  // Saying that all is named keeps pprof from looking for the binaries.
+  for (const pbf_tag_type has :
+       {mapping::kHasFunctions, mapping::kHasFiles, mapping::kHasLines, mapping::kHasInlined}) {
+    message.add_bool(has, true);
   }
 }
 
-}  // namespace
+PprofWriter::~PprofWriter() = default;
 
-void write_pprof(const heap::Report& report, const TextSink& sink) {
-  ProfileWriter writer;
-  for (const heap::Row& row : report.rows) {
-    if (row.growth() != heap::Usage()) writer.add_sample(report, row);
+void PprofWriter::set_duration(int64_t nanoseconds) {
+  pbf_writer(unsent_).add_int64(profile::kDuration, nanoseconds);
+}
+
+uint64_t PprofWriter::add_location(uint64_t address, std::span<const Line> lines) {
+  send_if_full();
+  std::vector<uint64_t> functions;
+  functions.reserve(lines.size());
+  for (const Line& source : lines) functions.push_back(function_of(source));
+
+  pbf_writer whole(unsent_);
+  pbf_writer message(whole, profile::kLocation);
+  message.add_uint64(location::kId, ++locations_);
+  message.add_uint64(location::kMappingId, kOnlyMapping);
+  message.add_uint64(location::kAddress, address);
+  for (size_t index = 0; index < lines.size(); ++index) {
+    pbf_writer source(message, location::kLine);
+    source.add_uint64(line::kFunctionId, functions[index]);
+    source.add_int64(line::kNumber, lines[index].number);
   }
-  write_gzipped(writer.bytes(), sink);
+  return locations_;
+}
+
+void PprofWriter::add_sample(std::span<const uint64_t> locations, std::span<const int64_t> values,
+                             std::span<const Label> labels) {
+  send_if_full();
+  std::vector<std::pair<int64_t, int64_t>> tags;
+  tags.reserve(labels.size());
+  for (const Label& tag : labels) {
+    const int64_t key = intern(tag.key);
+    tags.emplace_back(key, intern(tag.text));
+  }
+
+  pbf_writer whole(unsent_);
+  pbf_writer message(whole, profile::kSample);
+  message.add_packed_uint64(sample::kLocationIds, locations.begin(), locations.end());
+  message.add_packed_int64(sample::kValues, values.begin(), values.end());
+  for (const auto& [key, text] : tags) {
+    pbf_writer tag(message, sample::kLabel);
+    tag.add_int64(label::kKey, key);
+    tag.add_int64(label::kText, text);
+  }
+}
+
+void PprofWriter::finish() {
+  gzip_->send(unsent_, Z_FINISH);
+}
+
+int64_t PprofWriter::intern(const std::string& text) {
+  const auto [known, is_new] = strings_.try_emplace(text, static_cast<int64_t>(strings_.size()));
+  if (is_new) pbf_writer(unsent_).add_string(profile::kString, text);
+  return known->second;
+}
+
+uint64_t PprofWriter::function_of(const Line& source) {
+  const int64_t name = intern(source.function);
+  const int64_t file = intern(source.file);
+  const auto [known, is_new] = functions_.try_emplace({name, file}, functions_.size() + 1);
+  if (!is_new) return known->second;
+  pbf_writer whole(unsent_);
+  pbf_writer message(whole, profile::kFunction);
+  message.add_uint64(function::kId, known->second);
+  message.add_int64(function::kName, name);
+  message.add_int64(function::kFileName, file);
+  return known->second;
+}
+
+void PprofWriter::send_if_full() {
+  if (unsent_.size() >= kPieceSize) gzip_->send(unsent_, Z_NO_FLUSH);
 }
 
 }  // namespace etwlens::api
