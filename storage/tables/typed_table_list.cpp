@@ -1,3 +1,4 @@
+#include "storage/queries/cpu/tables.h"
 #include "storage/queries/interrupts/table.h"
 #include "storage/queries/power/tables.h"
 #include "storage/tables/typed_table.h"
@@ -5,7 +6,8 @@
 namespace etwlens::storage {
 
 std::vector<const TypedTable*> typed_tables() {
-  return {&kInterruptsTable,  &kIdlePeriodsTable, &kIdleSelectionsTable, &kExitLatenciesTable,
+  return {&kCpuSamplesTable,  &kCpuRunsTable,     &kThreadWaitsTable,    &kSystemCallsTable,
+          &kInterruptsTable,  &kIdlePeriodsTable, &kIdleSelectionsTable, &kExitLatenciesTable,
           &kPowerLevelsTable, &kHwpRequestsTable, &kUtilityTable};
 }
 

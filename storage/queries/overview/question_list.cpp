@@ -1,3 +1,4 @@
+#include "storage/queries/cpu/questions.h"
 #include "storage/queries/dump/report.h"
 #include "storage/queries/heap/question.h"
 #include "storage/queries/interrupts/question.h"
@@ -8,7 +9,8 @@ namespace etwlens::storage {
 
 std::vector<const Question*> questions() {
   return {
-      &kDumpQuestion, &kInterruptQuestion, &kIdleQuestion, &kSpeedQuestion, &kLeakQuestion,
+      &kDumpQuestion,        &kCpuSamplesQuestion, &kCpuTimeQuestion, &kThreadWaitsQuestion, &kThreadWakesQuestion,
+      &kSystemCallsQuestion, &kInterruptQuestion,  &kIdleQuestion,    &kSpeedQuestion,       &kLeakQuestion,
   };
 }
 
