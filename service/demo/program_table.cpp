@@ -28,6 +28,7 @@ SourceProgram kernel_source() {
               {"NtSetEvent", "service.c", 181, {"KeSetEvent"}},
               {"NtDeviceIoControlFile", "io.c", 402, {"IofCallDriver"}},
               {"NtReadFile", "io.c", 517, {"IofCallDriver", "KeWaitForSingleObject"}},
+              {"NtCreateFile", "io.c", 640, {"IofCallDriver"}},
               {"IofCallDriver", "io.c", 96},
               {"IofCompleteRequest", "io.c", 143, {"KeSetEvent"}},
               {"KiStartSystemThread", "thread.c", 64},
@@ -60,6 +61,7 @@ SourceProgram ntdll_source() {
               {"NtDelayExecution", "stubs.c", 42},
               {"NtSetEvent", "stubs.c", 56},
               {"NtReadFile", "stubs.c", 70},
+              {"NtCreateFile", "stubs.c", 84},
           }};
 }
 

@@ -41,7 +41,7 @@ constexpr int64_t kReportEndMs = 130'000;
 struct Binary {
   std::string_view path;
   uint64_t base = 0;
-  uint64_t size = 0x5000;  // the code is padded to fill it
+  uint64_t size = 0x6000;  // two pages and the code, which is padded to a power of two
 
   constexpr uint64_t operator+(uint64_t offset) const { return base + offset; }
 };
@@ -61,11 +61,6 @@ constexpr Binary kReport = {R"(\Device\HarddiskVolume3\MadeUp\report.exe)", 0x7F
 
 // A user-mode stack: `calls`, innermost first, and then the frames in which every thread begins.
 std::vector<uint64_t> thread_stack(std::vector<uint64_t> calls);
-
-// Where orders.exe's worker calls its steps from.
-constexpr uint64_t kWorkerLoop = kOrders + 0x1450;
-constexpr uint64_t kReadOrder = kOrders + 0x2105;
-constexpr uint64_t kPriceOrder = kOrders + 0x2230;
 
 // The chapters. Their events may come in any order.
 Events machine_events();
