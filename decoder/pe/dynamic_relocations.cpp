@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/error.h"
 
@@ -12,6 +14,8 @@ constexpr std::string_view kDynamicTable = "The image's dynamic relocation table
 constexpr size_t kOldTableAddressOffset = 0xC0;
 constexpr uint32_t kBlockHeaderSize = 8;
 constexpr unsigned kPageOffsetBits = 12;
+// A driver has about one site, of two or four bytes here, for each 200 bytes of its file.
+constexpr uint32_t kMaxDynamicTableBytes = 8 << 20;
 
 // From the table's start to the end of its section.
 Bytes find_dynamic_table(const PeFile& image) {
@@ -79,14 +83,20 @@ void add_sites(SiteKind kind, Bytes data, std::vector<DynamicSite>& sites) {
 std::vector<DynamicSite> read_dynamic_sites(const PeFile& image) {
   ByteCursor table(find_dynamic_table(image), kDynamicTable);
   if (table.at_end() || table.u32() != kDynamicTableVersion) return {};
+  const uint32_t size = table.u32();
+  if (size > kMaxDynamicTableBytes) {
+    throw Error(ErrorCode::kUnreadable, fmt::format("{} has over {} MiB.", kDynamicTable, kMaxDynamicTableBytes >> 20),
+                "Use the file as it lies on the traced machine's disk.");
+  }
   std::vector<DynamicSite> sites;
-  for (ByteCursor entries(table.take(table.u32()), kDynamicTable); !entries.at_end();) {
+  for (ByteCursor entries(table.take(size), kDynamicTable); !entries.at_end();) {
     const uint64_t symbol = entries.u64();
     const Bytes data = entries.take(entries.u32());
     // Larger symbols are addresses of the kernel's constants.
     if (symbol <= static_cast<uint64_t>(SiteKind::kOverride)) add_sites(static_cast<SiteKind>(symbol), data, sites);
   }
   std::ranges::stable_sort(sites, {}, &DynamicSite::rva);
+  sites.erase(std::ranges::unique(sites, {}, &DynamicSite::rva).begin(), sites.end());
   return sites;
 }
 

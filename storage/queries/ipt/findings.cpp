@@ -1,35 +1,23 @@
 #include "storage/queries/ipt/findings.h"
 
-#include <map>
-
 #include <fmt/core.h>
 
 namespace etwlens::storage {
 namespace {
 
 // The symbol path knows why it has no image: a download may be under way, or a server may be worth adding.
-class SearchStatuses {
- public:
-  explicit SearchStatuses(IptImages* images) : images_(images) {}
-
-  void add_to(ipt::GapReport& report) {
-    if (!report.needs_image || images_ == nullptr) return;
-    const ipt::Module& module = *report.module;
-    if (!statuses_.contains(&module)) statuses_[&module] = images_->status(module);
-    const SymbolFileStatus& status = statuses_[&module];
-    if (status.detail.empty()) return;
-    if (module.key.empty()) {
-      report.remedy = fmt::format("{} {}", report.remedy, status.remedy);
-    } else {
-      report.detail = fmt::format("{} {}", report.detail, status.detail);
-      report.remedy = fmt::format("Supply {} with key {}. {}", module.name, module.key, status.remedy);
-    }
+void add_search_status(IptImages* images, ipt::GapReport& report) {
+  if (!report.needs_image || images == nullptr) return;
+  const ipt::Module& module = *report.module;
+  const SymbolFileStatus status = images->status(module);
+  if (status.detail.empty()) return;
+  if (module.key.empty()) {
+    report.remedy = fmt::format("{} {}", report.remedy, status.remedy);
+  } else {
+    report.detail = fmt::format("{} {}", report.detail, status.detail);
+    report.remedy = fmt::format("Supply {} with key {}. {}", module.name, module.key, status.remedy);
   }
-
- private:
-  IptImages* images_;
-  std::map<const ipt::Module*, SymbolFileStatus> statuses_;  // each takes a search of the symbol path
-};
+}
 
 ipt::PathReview review_ipt_path(const IptInput& input, Progress& progress) {
   ipt::PathReviewer reviewer(input.code());
@@ -47,11 +35,10 @@ IptFindings ipt_findings(const IptInput& input, const ipt::FlowSummary& flow, Pr
   IptFindings findings{.fatal_call = review.fatal_call,
                        .needs_dump = !review.overrides.empty(),
                        .warnings = ipt::warnings_about(input.trace(), flow)};
-  SearchStatuses statuses(input.images());
   for (size_t index = 0; index < flow.gaps.size(); ++index) {
     ipt::GapReport& gap =
         findings.gaps.emplace_back(ipt::report_gap(flow.gaps[index], code, review.before_gaps[index]));
-    statuses.add_to(gap);
+    add_search_status(input.images(), gap);
     findings.needs_dump = findings.needs_dump || gap.needs_dump;
   }
   if (code.has_dump()) findings.pages_from_images.assign(review.image_pages.begin(), review.image_pages.end());
@@ -65,7 +52,7 @@ IptTouchedModule find_touched_code(const IptRecording& recording, const ipt::Tou
   if (space.is_in_dump(touch.first_address)) return {touch, Code::kDump};
   if (space.image_of(*touch.module)) return {touch, Code::kImage};
   ipt::GapReport report = ipt::report_gap({ipt::GapReason::kMissingCode, touch.first_address}, space);
-  SearchStatuses(recording.images.get()).add_to(report);
+  add_search_status(recording.images.get(), report);
   return {touch, Code::kMissing, std::move(report.detail), std::move(report.remedy)};
 }
 

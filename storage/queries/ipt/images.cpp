@@ -22,14 +22,22 @@ IptImages::IptImages(SymbolLibrary& library, const Progress& progress, bool wait
 
 ipt::SharedImage IptImages::find(const ipt::Module& module) {
   const std::scoped_lock lock(mutex_);
+  return seek(module).image;
+}
+
+IptImages::Sought& IptImages::seek(const ipt::Module& module) {
   auto identity = std::pair(module.name, module.key);
-  if (const auto known = found_.find(identity); known != found_.end()) return known->second;
-  ipt::SharedImage image;
+  if (const auto known = sought_.find(identity); known != sought_.end()) return known->second;
+  Sought sought;
   if (std::shared_ptr<const ByteBuffer> file = symbolizer_.image(symbol_module(module))) {
     count(file->size());
-    image = std::make_shared<ipt::CodeImage>(std::move(file), ipt::CodeImage::Format::kPe);
+    try {
+      sought.image = std::make_shared<ipt::CodeImage>(std::move(file), ipt::CodeImage::Format::kPe);
+    } catch (const Error& error) {
+      sought.status = {.state = SymbolFileStatus::State::kRefused, .detail = error.detail(), .remedy = error.remedy()};
+    }
   }
-  return found_[std::move(identity)] = image;
+  return sought_[std::move(identity)] = std::move(sought);
 }
 
 ipt::SharedImage IptImages::load(const ArtifactStore& artifacts, const Artifact& artifact) {
@@ -46,7 +54,9 @@ ipt::SharedImage IptImages::load(const ArtifactStore& artifacts, const Artifact&
 
 SymbolFileStatus IptImages::status(const ipt::Module& module) {
   const std::scoped_lock lock(mutex_);
-  return symbolizer_.image_status(symbol_module(module));
+  std::optional<SymbolFileStatus>& status = seek(module).status;
+  if (!status) status = symbolizer_.image_status(symbol_module(module));
+  return *status;
 }
 
 Frame IptImages::frame(const ipt::Module* module, uint64_t address) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -26,7 +27,7 @@ class IptImages {
   // Both must outlive it.
   IptImages(SymbolLibrary& library, const Progress& progress, bool wait_for_downloads);
 
-  // From the uploads or the symbol path. Null if neither has this build.
+  // From the uploads or the symbol path. Null if neither has this build in a state that can be read.
   ipt::SharedImage find(const ipt::Module& module);
   // Throws unless the artifact is a PE image or flat code.
   ipt::SharedImage load(const ArtifactStore& artifacts, const Artifact& artifact);
@@ -38,11 +39,18 @@ class IptImages {
   std::shared_ptr<const symbols::ModuleSymbols> symbols_of(const ipt::Module& module);
 
  private:
+  struct Sought {
+    ipt::SharedImage image;
+    std::optional<SymbolFileStatus> status;  // once it is known
+  };
+
+  // Both are called under the mutex.
+  Sought& seek(const ipt::Module& module);
   void count(uint64_t bytes);
 
   std::mutex mutex_;
   Symbolizer symbolizer_;
-  std::map<std::pair<std::string, std::string>, ipt::SharedImage> found_;  // by name and key
+  std::map<std::pair<std::string, std::string>, Sought> sought_;  // by name and key
   uint64_t bytes_ = 0;
 };
 

@@ -47,6 +47,7 @@ std::shared_ptr<const ipt::DumpCode> code_in_dump(std::shared_ptr<const dump::Du
   for (const dump::Module& module : dump->modules) {
     code->modules.push_back({module.name(), module.base, module.size, module.key(), module.pdb, module.pdb_key});
   }
+  std::ranges::stable_sort(code->modules, {}, &ipt::Module::base);
   code->read = [dump = std::move(dump)](uint64_t address, MutableBytes into) {
     return dump->memory->read(address, into);
   };
