@@ -26,8 +26,8 @@ ImportOptimization OptimizationTrial::verdict() const {
   return kEither;
 }
 
-SharedCode::SharedCode(const AddressSpace& space)
-    : plain_(space), optimized_(space), plain_blocks_(plain_), optimized_blocks_(optimized_) {
+SharedCode::SharedCode(const AddressSpace& space, std::shared_ptr<BlockStore> plain_blocks)
+    : plain_(space), optimized_(space), plain_blocks_(plain_, std::move(plain_blocks)), optimized_blocks_(optimized_) {
   optimized_.optimize_imports();
 }
 

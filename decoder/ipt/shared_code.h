@@ -37,7 +37,10 @@ constexpr bool is_contradiction(GapReason reason) {
 // Any number of traces and threads may use it at once.
 class SharedCode {
  public:
-  explicit SharedCode(const AddressSpace& space);
+  // `plain_blocks` may hold blocks of the same files from earlier use. Optimized blocks cannot be kept like that, as
+  // how an import is bound depends on which other images are at hand.
+  explicit SharedCode(const AddressSpace& space,
+                      std::shared_ptr<BlockStore> plain_blocks = std::make_shared<BlockStore>());
   SharedCode(const SharedCode&) = delete;
   SharedCode& operator=(const SharedCode&) = delete;
 

@@ -54,6 +54,22 @@ std::shared_ptr<const ipt::DumpCode> code_in_dump(std::shared_ptr<const dump::Du
   return code;
 }
 
+// Blocks that came from an upload must not outlast it.
+std::string describe_uploads(Store& store) {
+  std::string text = store.folder();
+  for (const Artifact& artifact : store.artifacts().list()) {
+    if (artifact.kind == ArtifactKind::kImage) text += fmt::format(" {}", artifact.id);
+  }
+  return text;
+}
+
+std::string code_key(std::string key, const ipt::AddressSpace& space) {
+  for (const ipt::Module& module : space.modules()) {
+    key += fmt::format("\n{:x} {:x} {} {:?}", module.base, module.size, module.key, module.name);
+  }
+  return key;
+}
+
 }  // namespace
 
 IptInput::IptInput(IptRecording recording, Progress& progress) : recording_(std::move(recording)) {
@@ -91,6 +107,7 @@ IptSource::IptSource(Store& store, TraceReader& reader, const IptCodeOptions& op
       images_(std::make_shared<IptImages>(store.symbols(), reader.progress(), options.wait_for_downloads)),
       given_(options.given),
       import_optimization_(options.import_optimization),
+      uploads_(describe_uploads(store)),
       codes_(kMaxSharedCodes) {
   if (options.images.size() > kMaxIptImages) {
     throw Error(ErrorCode::kTooLarge, fmt::format("One decode takes at most {} images.", kMaxIptImages),
@@ -130,7 +147,9 @@ std::shared_ptr<ipt::SharedCode> IptSource::assemble(const Mapped& mapped) const
     if (!is_loaded_only_elsewhere(given, space, reader_.index().modules))
       space.place(given.name, given.image, given.base);
   }
-  return std::make_shared<ipt::SharedCode>(space);
+  if (dump_ || !given_.empty()) return std::make_shared<ipt::SharedCode>(space);
+  static ipt::BlockPool pool;  // for later requests, such as the next page of a view
+  return std::make_shared<ipt::SharedCode>(space, pool.store_for(code_key(uploads_, space)));
 }
 
 }  // namespace etwlens::storage

@@ -93,6 +93,7 @@ class IptSource {
   std::vector<GivenImage> given_;
   std::shared_ptr<const ipt::DumpCode> dump_;
   std::optional<bool> import_optimization_;
+  std::string uploads_;  // tells which images are uploaded
   LruCache<Mapped, ipt::SharedCode> codes_;
 };
 

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "decoder/writers/kernel_dump_writer.h"
 #include "decoder/writers/kernel_events.h"
 #include "decoder/writers/pe_writer.h"
 #include "storage/queries/ipt/events.h"
@@ -81,6 +82,25 @@ TEST_CASE("events with the same modules share their code, and a reload ends that
   const auto code_of = [&](size_t index) { return source.recording(reader.event(events.at(index).id)).code; };
   CHECK(code_of(0) == code_of(1));
   CHECK(code_of(1) != code_of(2));
+}
+
+TEST_CASE("a full or bitmap kernel dump supplies the code of the build that it lists, and is refused for another") {
+  testing::TestStore store;
+  add_reload(store);
+  const uint64_t code = kBase + writers::PeSpec::kCodeRva;
+  for (const auto type : {dump::KernelDumpType::kFull, dump::KernelDumpType::kKernelBitmap}) {
+    const std::vector<dump::Module> modules = {{kBase + 0x1000000, 0x100000, 9, 0, "ntoskrnl.exe"},
+                                               {kBase, 0x3000, 2, 0, "net.sys"}};
+    const ByteBuffer file = writers::write_kernel_dump({.type = type, .modules = modules, .memory = {{code, {0xC3}}}});
+    const IptCodeOptions options{.dump = store.import(file, {.name = "dump"}).id};
+    TraceReader reader = store.read("test");
+    const std::vector<IptEvent> events = ipt_events(reader, {}, {}, 9);
+    IptSource source(store.store(), reader, options);
+    ByteBuffer read(1);
+    source.input(events.at(1).id).code().read(code, read);
+    CHECK(read[0] == 0xC3);
+    CHECK(testing::error_from([&] { source.input(events.at(0).id); }).code() == ErrorCode::kConflict);
+  }
 }
 
 TEST_CASE("a named image of a build that the trace never had is refused") {
