@@ -10,11 +10,12 @@ namespace {
 constexpr size_t kTextChunkSize = size_t{64} << 10;
 constexpr size_t kLongestLine = 19;  // 0x, 16 digits and a line feed
 
-void append_addresses(std::string& text, const Block& block) {
+void append_addresses(std::string& text, const Block& block, uint64_t first, Window window) {
   std::array<char, Block::kMaxInstructions * kLongestLine> lines{};
   char* end = lines.data();
   uint64_t address = block.address;
   for (size_t index = 0; index < block.count; address += block.sizes[index++]) {
+    if (!window.contains(first + index)) continue;
     *end++ = '0';
     *end++ = 'x';
     end = std::to_chars(end, lines.data() + lines.size(), address, 16).ptr;
@@ -49,20 +50,19 @@ void list_packets(Bytes trace, Window window, const Progress& progress,
   }
 }
 
-void InstructionLister::on_blocks(std::span<const Block* const> blocks) {
-  for (const Block* block : blocks) {
-    if (window_.count == 0) return;
-    if (index_ + block->count > window_.first) visit_block(*block);
-    index_ += block->count;
-    entry_.reset();
-  }
-}
-
-void InstructionLister::visit_block(const Block& block) {
+void InstructionLister::on_step(const Step& step) {
+  const Block& block = *step.block;
+  if (step.instruction + block.count <= window_.first) return;
   uint64_t address = block.address;
   for (size_t within = 0; within < block.count && window_.count > 0; address += block.sizes[within++]) {
-    if (index_ + within < window_.first) continue;
-    visit_({index_ + within, address, block.mode, within == 0 ? entry_ : std::nullopt});
+    if (step.instruction + within < window_.first) continue;
+    ListedInstruction listed{step.instruction + within, address, block.mode, within == 0 ? step.entry : std::nullopt,
+                             step.time};
+    if (within + 1 == block.count) {
+      if (block.branch == Branch::kConditional) listed.taken = step.taken();
+      if (step.to != block.end()) listed.to = step.to;
+    }
+    visit_(listed);
     --window_.count;
   }
 }
@@ -80,7 +80,8 @@ std::string disassemble(const CodeSource& code, const ListedInstruction& instruc
 
 void AddressWriter::on_blocks(std::span<const Block* const> blocks) {
   for (const Block* block : blocks) {
-    append_addresses(text_, *block);
+    append_addresses(text_, *block, index_, window_);
+    index_ += block->count;
     if (text_.size() >= kTextChunkSize) flush();
   }
 }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "decoder/ipt/flow.h"
+#include "decoder/ipt/steps.h"
 
 // Packets and paths as counts, pages and text.
 namespace etwlens::ipt {
@@ -18,6 +18,8 @@ PacketCounts count_packets(Bytes trace, const Progress& progress);
 struct Window {
   uint64_t first = 0;
   uint64_t count = UINT64_MAX;
+
+  bool contains(uint64_t index) const { return index >= first && index - first < count; }
 };
 
 struct ListedPacket {
@@ -35,24 +37,22 @@ struct ListedInstruction {
   uint64_t address = 0;
   Mode mode = Mode::k64Bit;
   std::optional<Entry> entry;
+  std::optional<Nanos> time;   // when its block began
+  std::optional<uint64_t> to;  // where it led, if it is a branch that was taken
+  std::optional<bool> taken;   // of a conditional branch
 };
 
 // Visits one stretch of a path, and passes quickly over the rest.
-class InstructionLister final : public PathSink {
+class InstructionLister final : public StepSink {
  public:
   InstructionLister(Window window, std::function<void(const ListedInstruction&)> visit)
       : window_(window), visit_(std::move(visit)) {}
 
-  void on_blocks(std::span<const Block* const> blocks) override;
-  void on_entry(Entry entry) override { entry_ = entry; }
-
  private:
-  void visit_block(const Block& block);
+  void on_step(const Step& step) override;
 
   Window window_;  // its count falls with each visit
   std::function<void(const ListedInstruction&)> visit_;
-  uint64_t index_ = 0;
-  std::optional<Entry> entry_;
 };
 
 // "start", "resume", "interrupt" or "gap".
@@ -62,14 +62,17 @@ std::string disassemble(const CodeSource& code, const ListedInstruction& instruc
 // Writes a path as it is decoded, one address a line.
 class AddressWriter final : public PathSink {
  public:
-  explicit AddressWriter(std::function<void(std::string_view)> write) : write_(std::move(write)) {}
+  AddressWriter(Window window, std::function<void(std::string_view)> write)
+      : window_(window), write_(std::move(write)) {}
 
   void on_blocks(std::span<const Block* const> blocks) override;
   // Writes what it still holds; call it after the decode.
   void flush();
 
  private:
+  Window window_;
   std::function<void(std::string_view)> write_;
+  uint64_t index_ = 0;
   std::string text_;
 };
 

@@ -2,136 +2,132 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "api/printable.h"
+#include "api/routes/ipt/streams.h"
 #include "api/routes/ipt/summary.h"
 #include "decoder/base/text.h"
-#include "decoder/ipt/gap_report.h"
-#include "decoder/ipt/listing.h"
 #include "service/cli/ipt_source.h"
+#include "service/cli/symbol_options.h"
 #include "storage/os/console.h"
 
 namespace etwlens::cli {
 namespace {
 
-using storage::IptInput;
-
 constexpr size_t kBatchSize = size_t{64} << 10;
-constexpr size_t kMaxPrintedGaps = 10;
 constexpr std::string_view kEventsView = "events";
 
-class BatchedOutput {
+class BatchedOutput final : public api::Output {
  public:
-  void add(std::string_view text) {
+  void write(std::string_view text) override {
     text_ += text;
     if (text_.size() >= kBatchSize) flush();
   }
-  void flush() { os::print(std::exchange(text_, {})); }
+  void flush() override { os::print(std::exchange(text_, {})); }
 
  private:
   std::string text_;
 };
 
-ipt::FlowSummary decode(const IptInput& input, ipt::PathSink& sink) {
-  Progress progress;
-  return input.decode(sink, progress);
-}
-
-// On the error stream, so that they show even when the path goes to a file.
-void warn(const std::string& line) {
-  os::print(api::printable(line) + '\n', os::Stream::kError);
-}
-
-void print_doubts(const IptInput& input, const ipt::FlowSummary& flow) {
-  for (const ipt::Gap& gap : std::span(flow.gaps).first(std::min(flow.gaps.size(), kMaxPrintedGaps))) {
-    const ipt::GapReport report = ipt::report_gap(gap, input.code());
-    warn(fmt::format("Gap after {} instructions: {} {}", gap.instruction, report.detail, report.remedy));
-  }
-  if (flow.gap_count > kMaxPrintedGaps) {
-    warn(fmt::format("There are {} gaps in all. See --view summary.", flow.gap_count));
-  }
-  for (const std::string& warning : ipt::warnings_about(input.trace(), flow)) warn(warning);
-}
-
-void print_summary(const IptInput& input) {
+void print_ipt_summary(const api::IptStream& stream) {
   ipt::PathSink no_path;
-  Progress progress;
-  const api::Json summary = api::ipt_summary(input, decode(input, no_path), progress);
-  os::print(summary.dump(2, ' ', true, api::Json::error_handler_t::replace) + '\n');
+  const api::Json summary =
+      api::ipt_summary(stream.input, stream.input.decode(no_path, stream.progress), stream.progress);
+  stream.output.write(summary.dump(2, ' ', true, api::Json::error_handler_t::replace) + '\n');
 }
 
-void print_addresses(const IptInput& input) {
-  ipt::AddressWriter writer([](std::string_view text) { os::print(text); });
-  const ipt::FlowSummary flow = decode(input, writer);
-  writer.flush();
-  print_doubts(input, flow);
-}
-
-void print_instructions(const IptInput& input) {
-  BatchedOutput output;
-  ipt::InstructionLister lister({}, [&](const ipt::ListedInstruction& instruction) {
-    if (instruction.entry) output.add(fmt::format("[{}]\n", ipt::entry_name(*instruction.entry)));
-    const std::string symbol = api::printable(input.frame_at(instruction.address).symbol());
-    output.add(
-        fmt::format("{:#x}  {:<24}  {}\n", instruction.address, symbol, ipt::disassemble(input.code(), instruction)));
-  });
-  const ipt::FlowSummary flow = decode(input, lister);
-  output.flush();
-  print_doubts(input, flow);
-}
-
-void print_packets(const IptInput& input) {
-  BatchedOutput output;
-  ipt::list_packets(input.trace(), {}, Progress(), [&](const ipt::ListedPacket& listed) {
-    const std::string content = fmt::format("{:<10} {}", ipt::packet_name(listed.packet.type), describe(listed.packet));
-    output.add(fmt::format("{:>8}  {}\n", listed.offset, trim(content)));
-  });
-  output.flush();
+// Doubts go to the error stream, so that they show even when the path goes to a file.
+template <ipt::FlowSummary (*Write)(const api::IptStream&)>
+void print_with_doubts(const api::IptStream& stream) {
+  const ipt::FlowSummary flow = Write(stream);
+  stream.output.flush();
+  os::print(api::ipt_doubts_text(stream.input, flow, stream.progress), os::Stream::kError);
 }
 
 struct View {
   std::string_view name;
-  void (*print)(const IptInput&);
+  void (*print)(const api::IptStream&);
 };
 
-constexpr std::array<View, 4> kViews = {{{"summary", print_summary},
-                                         {"addresses", print_addresses},
-                                         {"instructions", print_instructions},
-                                         {"packets", print_packets}}};
+constexpr std::array<View, 6> kViews = {{{"summary", print_ipt_summary},
+                                         {"calls", print_with_doubts<api::write_ipt_calls>},
+                                         {"instructions", print_with_doubts<api::write_ipt_instructions>},
+                                         {"addresses", print_with_doubts<api::write_ipt_addresses>},
+                                         {"chrome", print_with_doubts<api::write_ipt_chrome_trace>},
+                                         {"packets", api::write_ipt_packets}}};
 
 const View& find_view(const std::string& name) {
   const auto view = std::ranges::find(kViews, name, &View::name);
   if (view == kViews.end()) {
     throw Error(ErrorCode::kInvalidArgument, fmt::format("There is no view \"{}\".", name),
-                "Choose summary, addresses, instructions, packets or events.");
+                "Choose summary, calls, instructions, addresses, chrome, packets or events.");
   }
   return *view;
 }
 
-std::optional<storage::EventId> chosen_event(const Values& values) {
-  if (!values.has("--event")) return std::nullopt;
-  const std::optional<uint64_t> id = parse_unsigned(values.get("--event"));
-  if (!id || *id > INT64_MAX) {
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("\"{}\" is not an event's id.", values.get("--event")),
-                "List the events with --view events.");
+template <typename Number>
+std::optional<Number> ipt_number(const Values& values, const std::string& option, std::string_view what) {
+  if (!values.has(option)) return std::nullopt;
+  const std::string& text = values.get(option);
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && end == text.data() + text.size()) return number;
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("{} takes a whole number, and \"{}\" is not one.", option, text),
+              fmt::format("Give {}.", what));
+}
+
+storage::IptViewOptions chosen_ipt_view(const Values& values) {
+  return {.start = ipt_number<int64_t>(values, "--start", "an instruction's index").value_or(0),
+          .count = ipt_number<uint64_t>(values, "--count", "a number of instructions"),
+          .folding = {ipt_number<uint32_t>(values, "--node", "a node from --view calls"),
+                      ipt_number<uint32_t>(values, "--depth", "a number of levels"), !values.has("--unfolded")},
+          .counts_instructions = values.has("--by-instruction")};
+}
+
+std::optional<bool> chosen_import_optimization(const Values& values) {
+  const std::string choice = to_lower_ascii(values.find("--import-optimization").value_or("auto"));
+  if (choice == "auto") return std::nullopt;
+  if (choice == "on" || choice == "off") return choice == "on";
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("--import-optimization cannot be \"{}\".", choice),
+              "Choose auto, on or off.");
+}
+
+IptFiles chosen_ipt_files(const Values& values) {
+  IptFiles files{.trace = values.get("FILE"),
+                 .dump = values.find("--dump"),
+                 .import_optimization = chosen_import_optimization(values)};
+  std::vector<std::string> paths;
+  for (const std::string& argument : values.all("--image")) {
+    paths.push_back(files.images.emplace_back(parse_image_argument(argument)).name);
   }
-  return static_cast<storage::EventId>(*id);
+  files.symbols = symbol_settings(values, paths);
+  return files;
 }
 
 ExitCode run_decode(const Values& values) {
-  const std::string view_name = to_lower_ascii(values.find("--view").value_or("summary"));
+  const std::optional<std::string> through = values.find("--through");
+  const std::string view_name = to_lower_ascii(values.find("--view").value_or(through ? "events" : "summary"));
+  Progress progress;
+  OpenIptFiles files(chosen_ipt_files(values), progress);
   if (view_name == kEventsView) {
-    os::print(list_ipt_events(values.get("FILE")));
+    os::print(files.list_events(through));
     return ExitCode::kSuccess;
   }
+  if (through) {
+    throw Error(ErrorCode::kInvalidArgument, "--through narrows the list of events, and no other view.",
+                "Leave out --view to list the events, and then choose one with --event ID.");
+  }
   const View& view = find_view(view_name);
-  std::vector<storage::GivenImage> images;
-  for (const std::string& argument : values.all("--image")) images.push_back(read_image(argument));
-  with_ipt_input(values.get("FILE"), chosen_event(values), images, view.print);
+  const storage::IptViewOptions options = chosen_ipt_view(values);
+  const storage::IptInput input =
+      files.input(ipt_number<storage::EventId>(values, "--event", "an id from --view events"));
+  BatchedOutput output;
+  view.print({input, options, progress, output});
+  output.flush();
   return ExitCode::kSuccess;
 }
 
@@ -141,14 +137,27 @@ Command ipt_command() {
   Command decode_command = {
       .name = "decode",
       .summary = "Decode an Intel PT trace; no service is needed",
-      .options = {{.name = "FILE",
-                   .help = "A trace or a ProcessorTrace event's data, as bytes or hex, or an .etl file",
-                   .required = true},
-                  {"--image", "PATH@BASE", "A PE file or flat code; a PE file needs no base", Option::Arity::kMany},
-                  {"--view", "VIEW", "summary (the default), addresses, instructions, packets or events"},
-                  {"--event", "ID", "Which event of an .etl file; --view events lists them"}},
-      .examples = {"etwlens ipt decode trace.pt --image code.bin@0x401000 --view instructions",
-                   "etwlens ipt decode recording.etl --event 57 --image ntoskrnl.exe --image tcpip.sys"},
+      .options = with_symbol_options({
+          {.name = "FILE",
+           .help = "A trace or a ProcessorTrace event's data, as bytes or hex, or an .etl file",
+           .required = true},
+          {"--view", "VIEW", "summary (the default), calls, instructions, addresses, chrome, packets or events"},
+          {"--event", "ID", "Which event of an .etl file; --view events lists them"},
+          {"--through", "MODULE[!FUNCTION]", "List the events whose paths run this code"},
+          {"--start", "N", "The first instruction to show; a negative one counts from the end"},
+          {"--count", "N", "The most instructions to show"},
+          {"--node", "ID", "Only this call, from --view calls"},
+          {"--depth", "N", "The most levels of calls to show"},
+          {"--unfolded", "", "A row for each of the calls that repeat", Option::Arity::kFlag},
+          {"--by-instruction", "", "In --view chrome, count instructions instead of time", Option::Arity::kFlag},
+          {"--image", "PATH@BASE", "A PE file or flat code; a PE file needs no base", Option::Arity::kMany},
+          {"--dump", "PATH", "A minidump or kernel dump that holds the code"},
+          {"--import-optimization", "MODE", "auto (the default), on or off"},
+      }),
+      .examples = {"etwlens ipt decode recording.etl --microsoft-symbols --through tcpip.sys",
+                   "etwlens ipt decode recording.etl --microsoft-symbols --event 57 --view calls --depth 3",
+                   "etwlens ipt decode event.hex --dump memory.dmp --view instructions --start -200",
+                   "etwlens ipt decode trace.pt --image code.bin@0x401000 --view instructions"},
       .run = run_decode};
   return {.name = "ipt", .summary = "Work with Intel Processor Trace", .subcommands = {std::move(decode_command)}};
 }

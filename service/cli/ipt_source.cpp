@@ -4,25 +4,80 @@
 
 #include "api/printable.h"
 #include "decoder/base/text.h"
-#include "decoder/ipt/placement.h"
 #include "service/cli/temporary_folder.h"
 #include "storage/import/content.h"
 #include "storage/import/import.h"
+#include "storage/os/console.h"
 #include "storage/os/file.h"
-#include "storage/queries/ipt/events.h"
+#include "storage/queries/ipt/search.h"
+#include "storage/symbols/library.h"
 
 namespace etwlens::cli {
 namespace {
 
-// A file in a store of its own, so that its events have the ids and modules that the service would give them.
-class ImportedFile {
+// Intel PT on its own needs no store. Nothing for any other file.
+std::optional<ByteBuffer> read_lone_trace(const os::InputFile& file) {
+  const storage::Content content = storage::content_of(file.read(0, storage::kContentHeadSize));
+  if (content != storage::Content::kUnknown || file.size() > ipt::kMaxFileSize) return std::nullopt;
+  const std::optional<ByteBuffer> bytes = ipt::payload_from_file(file.read(0, file.size()));
+  const std::optional<ipt::Payload> payload = bytes ? ipt::Payload::parse(*bytes) : std::nullopt;
+  if (!payload) {
+    throw Error(ErrorCode::kUnreadable, fmt::format("{} is not Intel PT: it has no PSB packet.", file.path()),
+                "Give a trace or a ProcessorTrace event's data, as bytes or hex, or an .etl file.");
+  }
+  return payload->unwrap();
+}
+
+// Gives `use` the image's name and bytes, and puts the name into what it throws.
+template <typename Use>
+auto with_image_file(const ipt::Placement& image, const Use& use) {
+  ByteBuffer file = os::read_file(image.name, storage::kMaxArtifactBytes);
+  const std::string name(base_name(image.name));
+  try {
+    return use(name, std::move(file));
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("{}: {}", name, error.detail()), error.remedy());
+  }
+}
+
+storage::GivenImage read_image(const ipt::Placement& image) {
+  return with_image_file(image, [&image](const std::string& name, ByteBuffer file) {
+    using Format = ipt::CodeImage::Format;
+    const Format format = pe::looks_like_pe(file) ? Format::kPe : Format::kFlat;
+    return storage::GivenImage{name, std::make_shared<ipt::CodeImage>(std::move(file), format), image.base};
+  });
+}
+
+std::string id_text(uint32_t id) {
+  return id == kNoId ? "-" : std::to_string(id);
+}
+
+std::string ipt_event_table(const std::vector<storage::IptEvent>& events) {
+  static constexpr std::string_view kLine = "{:>10}  {:>14}  {:>3}  {:>6}  {:>6}  {:>8}  {:<18}  {}\n";
+  std::string text = fmt::format(kLine, "event", "seconds", "cpu", "pid", "tid", "bytes", "trigger", "process");
+  for (const storage::IptEvent& event : events) {
+    const std::string seconds = fmt::format("{:.7f}", static_cast<double>(event.ts) / kNanosPerSecond);
+    text += fmt::format(kLine, event.id, seconds, event.cpu, id_text(event.pid), id_text(event.tid),
+                        event.bytes.value_or(0), event.trigger ? api::printable(event.trigger->name) : "-",
+                        event.process != nullptr ? api::printable(event.process->name) : "-");
+  }
+  return text;
+}
+
+}  // namespace
+
+// The files in a store of their own, so that events have the ids and modules that the service would give them.
+class OpenIptFiles::Imported {
  public:
-  explicit ImportedFile(const os::InputFile& file)
-      : store_(folder_.path()),
-        reader_(store_.read(storage::import_file(store_, file, {.name = "input"}, progress_).id, progress_)) {}
+  Imported(const IptFiles& files, Progress& progress)
+      : store_(folder_.path(), files.symbols),
+        options_(add_code(files, progress)),
+        reader_(store_.read(add_trace(files.trace, "input", progress), progress)),
+        source_(store_, reader_, options_) {}
 
   storage::Store& store() { return store_; }
   storage::TraceReader& reader() { return reader_; }
+  storage::IptSource& source() { return source_; }
 
   std::vector<storage::IptEvent> events(size_t limit) {
     std::vector<storage::IptEvent> found = storage::ipt_events(reader_, {}, std::nullopt, limit);
@@ -43,67 +98,65 @@ class ImportedFile {
   }
 
  private:
-  Progress progress_;
+  std::string add_trace(const std::string& path, const char* name, Progress& progress) {
+    return storage::import_file(store_, os::InputFile(path), {.name = name}, progress).id;
+  }
+
+  storage::IptCodeOptions add_code(const IptFiles& files, Progress& progress) {
+    storage::IptCodeOptions options{.import_optimization = files.import_optimization, .wait_for_downloads = true};
+    if (files.dump) options.dump = add_trace(*files.dump, "dump", progress);
+    const auto upload = [this](const std::string& name, const ByteBuffer& file) {
+      return store_.artifacts()
+          .add(name, file, pe::looks_like_pe(file) ? std::nullopt : std::optional(storage::ArtifactKind::kCode))
+          .id;
+    };
+    options.images.reserve(files.images.size());
+    for (const ipt::Placement& image : files.images)
+      options.images.push_back({with_image_file(image, upload), image.base});
+    return options;
+  }
+
   TemporaryFolder folder_;
   storage::Store store_;
+  storage::IptCodeOptions options_;
   storage::TraceReader reader_;
+  storage::IptSource source_;
 };
 
-// Intel PT on its own needs no store. Nothing for any other file.
-std::optional<ByteBuffer> read_lone_trace(const os::InputFile& file) {
-  const storage::Content content = storage::content_of(file.read(0, storage::kContentHeadSize));
-  if (content != storage::Content::kUnknown || file.size() > ipt::kMaxFileSize) return std::nullopt;
-  const std::optional<ByteBuffer> bytes = ipt::payload_from_file(file.read(0, file.size()));
-  const std::optional<ipt::Payload> payload = bytes ? ipt::Payload::parse(*bytes) : std::nullopt;
-  if (!payload) {
-    throw Error(ErrorCode::kUnreadable, fmt::format("{} is not Intel PT: it has no PSB packet.", file.path()),
-                "Give a trace or a ProcessorTrace event's data, as bytes or hex, or an .etl file.");
-  }
-  return payload->unwrap();
+ipt::Placement parse_image_argument(const std::string& argument) {
+  return os::exists(argument) ? ipt::Placement{argument} : ipt::parse_placement(argument);
 }
 
-std::string id_text(uint32_t id) {
-  return id == kNoId ? "-" : std::to_string(id);
+OpenIptFiles::OpenIptFiles(IptFiles files, Progress& progress) : files_(std::move(files)), progress_(progress) {}
+
+OpenIptFiles::~OpenIptFiles() = default;
+
+storage::IptInput OpenIptFiles::input(std::optional<storage::EventId> event) {
+  std::optional<ByteBuffer> trace = event || files_.dump ? std::nullopt : read_lone_trace(os::InputFile(files_.trace));
+  if (!trace) {
+    imported_ = std::make_unique<Imported>(files_, progress_);
+    return imported_->source().input(event ? *event : imported_->only_event());
+  }
+  std::vector<storage::GivenImage> images;
+  images.reserve(files_.images.size());
+  for (const ipt::Placement& image : files_.images) images.push_back(read_image(image));
+  storage::IptRecording recording = storage::lone_ipt_recording(std::move(*trace), images, files_.import_optimization);
+  library_ = std::make_unique<storage::SymbolLibrary>(files_.symbols);
+  recording.images = std::make_shared<storage::IptImages>(*library_, progress_, true);
+  return {std::move(recording), progress_};
 }
 
-}  // namespace
-
-storage::GivenImage read_image(const std::string& argument) {
-  const ipt::Placement placement = os::exists(argument) ? ipt::Placement{argument} : ipt::parse_placement(argument);
-  ByteBuffer file = os::read_file(placement.name, storage::kMaxArtifactBytes);
-  const std::string name(base_name(placement.name));
-  using Format = ipt::CodeImage::Format;
-  const Format format = pe::looks_like_pe(file) ? Format::kPe : Format::kFlat;
-  try {
-    return {name, std::make_shared<ipt::CodeImage>(std::move(file), format), placement.base};
-  } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("{}: {}", name, error.detail()), error.remedy());
+std::string OpenIptFiles::list_events(const std::optional<std::string>& through) {
+  imported_ = std::make_unique<Imported>(files_, progress_);
+  if (!through) return ipt_event_table(imported_->events(SIZE_MAX));
+  storage::IptEventScan scan(imported_->reader(), {});
+  const storage::IptSearch search = search_ipt(imported_->source(), scan, *through, SIZE_MAX);
+  if (search.effort.incomplete > 0) {
+    os::print(
+        fmt::format("{} of {} events could not be wholly decoded.\n", search.effort.incomplete, search.effort.events),
+        os::Stream::kError);
   }
-}
-
-void with_ipt_input(const std::string& path, std::optional<storage::EventId> event,
-                    const std::vector<storage::GivenImage>& images, void (*use)(const storage::IptInput&)) {
-  const os::InputFile file(path);
-  if (std::optional<ByteBuffer> trace = event ? std::nullopt : read_lone_trace(file)) {
-    Progress progress;
-    return use({storage::lone_ipt_recording(std::move(*trace), images), progress});
-  }
-  ImportedFile imported(file);
-  storage::IptSource source(imported.store(), imported.reader(), {.given = images});
-  use(source.input(event ? *event : imported.only_event()));
-}
-
-std::string list_ipt_events(const std::string& path) {
-  static constexpr std::string_view kLine = "{:>10}  {:>14}  {:>3}  {:>6}  {:>6}  {:>8}  {:<18}  {}\n";
-  ImportedFile imported{os::InputFile(path)};
-  std::string text = fmt::format(kLine, "event", "seconds", "cpu", "pid", "tid", "bytes", "trigger", "process");
-  for (const storage::IptEvent& event : imported.events(SIZE_MAX)) {
-    const std::string seconds = fmt::format("{:.7f}", static_cast<double>(event.ts) / kNanosPerSecond);
-    text += fmt::format(kLine, event.id, seconds, event.cpu, id_text(event.pid), id_text(event.tid),
-                        event.bytes.value_or(0), event.trigger ? api::printable(event.trigger->name) : "-",
-                        event.process != nullptr ? api::printable(event.process->name) : "-");
-  }
-  return text;
+  return ipt_event_table(search.events);
 }
 
 }  // namespace etwlens::cli

@@ -2,13 +2,9 @@
 
 #include "service/demo/story.h"
 
-// orders.exe asks a made-up driver to total an order, and the processor records the path through it.
 namespace etwlens::demo {
 
-constexpr std::string_view kDriverName = "ledger.sys";
-
+// orders.exe has the ledger driver total each order, and the processor records each call. One call fails.
 Events traced_call_events();
-// The driver's file, which the path is decoded with once it is stored as an artifact.
-ByteBuffer driver_image();
 
 }  // namespace etwlens::demo

@@ -40,7 +40,35 @@ std::optional<IptTrigger> find_trigger(TraceReader& reader, const StoredEvent& e
   return best;
 }
 
-IptEvent describe(TraceReader& reader, const StoredEvent& event) {
+EventFilter only_processor_traces(EventFilter filter) {
+  filter.type = [](const TypeInfo& info) { return ipt::is_processor_trace(info.type); };
+  return filter;
+}
+
+}  // namespace
+
+IptOrigin ipt_origin(const StoredEvent& event) {
+  // The thread that wrote it is the one that was being traced.
+  const uint32_t writer = event.record().tid;
+  const uint32_t tid = writer != kNoId ? writer : event.tid();
+  return {{event.ts(), event.id()}, tid != kNoId ? std::optional(tid) : std::nullopt, event.cpu()};
+}
+
+IptEventScan::IptEventScan(TraceReader& reader, EventFilter filter, std::optional<EventPosition> after,
+                           std::optional<IptOrigin> origin)
+    : reader_(reader),
+      origin_(origin),
+      scan_(reader, only_processor_traces(std::move(filter)), Order::kAscending,
+            origin && !after ? origin->position : after) {}
+
+const StoredEvent* IptEventScan::next() {
+  const StoredEvent* event = scan_.next();
+  while (event != nullptr && origin_ && event->tid() != origin_->tid && event->cpu() != origin_->cpu)
+    event = scan_.next();
+  return event;
+}
+
+IptEvent describe_ipt_event(TraceReader& reader, const StoredEvent& event) {
   IptEvent described{event.id(), event.ts(), event.cpu(), event.pid(), event.tid(), event.process()};
   if (const std::optional<ipt::Payload> payload = ipt::Payload::parse(event.record().payload)) {
     described.trigger = find_trigger(reader, event, *payload);
@@ -50,19 +78,20 @@ IptEvent describe(TraceReader& reader, const StoredEvent& event) {
   return described;
 }
 
-}  // namespace
-
-std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::optional<EventPosition> after,
-                                 size_t limit) {
-  filter.type = [](const TypeInfo& info) { return ipt::is_processor_trace(info.type); };
-  EventScan scan(reader, std::move(filter), Order::kAscending, after);
+std::vector<IptEvent> ipt_events(IptEventScan& scan, size_t limit) {
   std::vector<IptEvent> events;
   while (events.size() < limit) {
     const StoredEvent* const event = scan.next();
     if (event == nullptr) break;
-    events.push_back(describe(reader, *event));
+    events.push_back(describe_ipt_event(scan.reader(), *event));
   }
   return events;
+}
+
+std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::optional<EventPosition> after,
+                                 size_t limit) {
+  IptEventScan scan(reader, std::move(filter), after);
+  return ipt_events(scan, limit);
 }
 
 Nanos trigger_time(const StoredEvent& event, const ipt::Payload& payload) {

@@ -27,7 +27,35 @@ struct IptEvent {
   bool wrapped = false;
 };
 
-// Oldest first. The filter's type is replaced.
+// An event of any kind, and where to look for the ProcessorTrace events after it. Either place is enough.
+struct IptOrigin {
+  EventPosition position;
+  std::optional<uint32_t> tid;
+  std::optional<uint16_t> cpu;
+};
+
+// With its thread, if it names one, and its processor.
+IptOrigin ipt_origin(const StoredEvent& event);
+
+// ProcessorTrace events, oldest first.
+class IptEventScan {
+ public:
+  // The filter's type is replaced. `after` resumes an earlier scan.
+  IptEventScan(TraceReader& reader, EventFilter filter, std::optional<EventPosition> after = std::nullopt,
+               std::optional<IptOrigin> origin = std::nullopt);
+
+  TraceReader& reader() { return reader_; }
+  // As EventScan::next().
+  const StoredEvent* next();
+
+ private:
+  TraceReader& reader_;
+  std::optional<IptOrigin> origin_;
+  EventScan scan_;
+};
+
+IptEvent describe_ipt_event(TraceReader& reader, const StoredEvent& event);
+std::vector<IptEvent> ipt_events(IptEventScan& scan, size_t limit);
 std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::optional<EventPosition> after,
                                  size_t limit);
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "storage/queries/overview/question.h"
+
+namespace etwlens::storage {
+
+// Its finding is the system calls that failed and whose paths were recorded.
+const Question& ipt_question();
+
+}  // namespace etwlens::storage
