@@ -5,6 +5,7 @@
 
 #include "decoder/writers/etl_writer.h"
 #include "service/demo/crash.h"
+#include "service/demo/ledger_driver.h"
 #include "service/demo/power.h"
 #include "service/demo/programs.h"
 #include "service/demo/story.h"
@@ -60,7 +61,8 @@ ByteBuffer etl_file() {
 
 std::string install(storage::Store& store) {
   for (const ProgramFile& file : program_files()) store.artifacts().add(file.name, file.bytes);
-  store.artifacts().add(std::string(kDriverName), driver_image());
+  store.artifacts().add(std::string(ledger::kImageName), ledger::image_file());
+  store.artifacts().add(std::string(ledger::kPdbName), ledger::pdb_file());
   Events events = story();
   const writers::KernelDumpSpec crash = watchdog_crash();
   import_once(store, kCrashName, crash.loggers.front().events.size(),
