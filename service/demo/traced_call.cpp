@@ -6,11 +6,11 @@
 #include "decoder/pe/pe_file.h"
 #include "decoder/writers/kernel_events.h"
 #include "service/demo/ledger_driver.h"
+#include "service/demo/programs.h"
 
 namespace etwlens::demo {
 namespace {
 
-constexpr uint64_t kDeviceIoControl = kKernel + 0x6A'3F10;
 constexpr uint64_t kTimedKernelRingOf4Kb = 0x0100'0321;
 constexpr uint32_t kStatusInvalidParameter = 0xC000'000D;
 constexpr int64_t kLedgerCallEveryMs = 1500;
@@ -31,7 +31,7 @@ void add_ledger_call(Events& events, int64_t ms) {
   const ByteBuffer ring = ledger::record(call);
   const ipt::Payload payload{
       exit.time, kLeakerPid, kWorkerTid, kTimedKernelRingOf4Kb, static_cast<uint32_t>(ring.size()), ring};
-  events.push_back(system_call_enter(enter, kDeviceIoControl).written_by(kLeakerPid, kWorkerTid));
+  events.push_back(system_call_enter(enter, entry_of("ntoskrnl!NtDeviceIoControlFile")).written_by(kLeakerPid, kWorkerTid));
   events.push_back(
       system_call_exit(exit, call.bad_item ? kStatusInvalidParameter : 0).written_by(kLeakerPid, kWorkerTid));
   events.push_back({{exit.time + 1, exit.cpu}, ipt::processor_trace_type(), payload.serialize()});
