@@ -122,9 +122,10 @@ ExitCode run_decode(const Values& values) {
                 "Leave out --view to list the events, and then choose one with --event ID.");
   }
   const View& view = find_view(view_name);
-  const storage::IptViewOptions options = chosen_ipt_view(values);
-  const storage::IptInput input =
+  storage::IptViewOptions options = chosen_ipt_view(values);
+  const auto [input, clock] =
       files.input(ipt_number<storage::EventId>(values, "--event", "an id from --view events"));
+  options.clock = clock;
   BatchedOutput output;
   view.print({input, options, progress, output});
   output.flush();

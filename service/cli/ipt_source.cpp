@@ -75,7 +75,6 @@ class OpenIptFiles::Imported {
         reader_(store_.read(add_trace(files.trace, "input", progress), progress)),
         source_(store_, reader_, options_) {}
 
-  storage::Store& store() { return store_; }
   storage::TraceReader& reader() { return reader_; }
   storage::IptSource& source() { return source_; }
 
@@ -131,11 +130,12 @@ OpenIptFiles::OpenIptFiles(IptFiles files, Progress& progress) : files_(std::mov
 
 OpenIptFiles::~OpenIptFiles() = default;
 
-storage::IptInput OpenIptFiles::input(std::optional<storage::EventId> event) {
+TimedIptInput OpenIptFiles::input(std::optional<storage::EventId> event) {
   std::optional<ByteBuffer> trace = event || files_.dump ? std::nullopt : read_lone_trace(os::InputFile(files_.trace));
   if (!trace) {
     imported_ = std::make_unique<Imported>(files_, progress_);
-    return imported_->source().input(event ? *event : imported_->only_event());
+    const storage::EventId id = event ? *event : imported_->only_event();
+ return {imported_->source().input(id), ipt_clock_rates(imported_->reader(), id)};
   }
   std::vector<storage::GivenImage> images;
   images.reserve(files_.images.size());
@@ -143,7 +143,7 @@ storage::IptInput OpenIptFiles::input(std::optional<storage::EventId> event) {
   storage::IptRecording recording = storage::lone_ipt_recording(std::move(*trace), images, files_.import_optimization);
   library_ = std::make_unique<storage::SymbolLibrary>(files_.symbols);
   recording.images = std::make_shared<storage::IptImages>(*library_, progress_, true);
-  return {std::move(recording), progress_};
+  return {{std::move(recording), progress_}, {}};
 }
 
 std::string OpenIptFiles::list_events(const std::optional<std::string>& through) {

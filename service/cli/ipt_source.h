@@ -22,6 +22,11 @@ struct IptFiles {
 // "PATH" or "PATH@BASE".
 ipt::Placement parse_image_argument(const std::string& argument);
 
+struct TimedIptInput {
+  storage::IptInput input;
+  ipt::ClockRates clock;
+};
+
 // What it gives lasts as long as it does.
 class OpenIptFiles {
  public:
@@ -29,7 +34,7 @@ class OpenIptFiles {
   ~OpenIptFiles();
 
   // `event` may be left out if the file has only one.
-  storage::IptInput input(std::optional<storage::EventId> event);
+  TimedIptInput input(std::optional<storage::EventId> event);
   // A line for each ProcessorTrace event, under a heading. With `through`, only for those that run that code.
   std::string list_events(const std::optional<std::string>& through);
 

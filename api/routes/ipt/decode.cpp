@@ -12,6 +12,7 @@
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"
+#include "storage/queries/ipt/events.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
@@ -38,13 +39,13 @@ struct Decoding {
   }
 };
 
-storage::IptViewOptions requested_ipt_view(const Request& request) {
+storage::IptViewOptions requested_ipt_view(const Request& request, const ipt::ClockRates& clock) {
   const bool is_text = request.get<std::string>("format") == "text";
   return {.start = request.get<int64_t>("start"),
           .count = request.find<uint64_t>("count"),
           .folding = {request.find<uint32_t>("node"), request.find<uint32_t>("depth"),
                       request.find<bool>("fold").value_or(is_text)},
-          .counts_instructions = request.get<std::string>("axis") == "instructions"};
+          .counts_instructions = request.get<std::string>("axis") == "instructions", .clock = clock};
 }
 
 // Of a list that is not held in memory: one more than the page holds, to learn whether another follows.
@@ -82,7 +83,7 @@ Json instructions_view(const Decoding& decoding) {
   std::vector<ipt::ListedInstruction> listed;
   ipt::InstructionLister lister(page.window(),
                                 [&listed](const ipt::ListedInstruction& each) { listed.push_back(each); });
-  const ipt::FlowSummary flow = input.decode(lister, decoding.progress(), {.clock = input.clock()});
+  const ipt::FlowSummary flow = input.decode(lister, decoding.progress(), {.clock = decoding.options.clock});
   Json items = Json::array();
   for (const ipt::ListedInstruction& each : listed) {
     items.push_back({{"index", each.index},
@@ -181,7 +182,7 @@ Reply decode_ipt_event(storage::Store& store, const Request& request) {
   const storage::EventId id = requested_event(request, reader).id();
   storage::IptSource source(store, reader, requested_ipt_code(request));
   const auto decoding =
-      std::make_shared<const Decoding>(Decoding{source.input(id), requested_ipt_view(request), request});
+      std::make_shared<const Decoding>(Decoding{source.input(id), requested_ipt_view(request, ipt_clock_rates(reader, id)), request});
   const auto view = request.get<std::string>("view");
   if (view == "addresses") return bare_stream(decoding, kTextType, write_ipt_addresses);
   if (view == "chrome") {

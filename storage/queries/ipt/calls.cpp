@@ -50,7 +50,7 @@ uint64_t ipt_build_of(const ipt::Module& module) {
 IptCalls ipt_calls(const IptInput& input, const IptViewOptions& options, Progress& progress) {
   ipt::CodeOwners owners = ipt_code_owners(input);
   ipt::CallTreeBuilder builder(owners, chosen_stretch(input, options, progress));
-  ipt::FlowSummary flow = input.decode(builder, progress, {.clock = input.clock()});
+  ipt::FlowSummary flow = input.decode(builder, progress, {.clock = options.clock});
   return {std::move(flow), std::move(builder).finish()};
 }
 

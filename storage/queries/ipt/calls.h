@@ -13,6 +13,7 @@ struct IptViewOptions {
   std::optional<uint64_t> count;
   ipt::Folding folding;              // its node is one of the tree of those instructions
   bool counts_instructions = false;  // on a time axis, even if the trace has times
+  ipt::ClockRates clock;
 };
 
 struct IptCalls {

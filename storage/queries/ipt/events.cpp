@@ -45,6 +45,18 @@ EventFilter only_processor_traces(EventFilter filter) {
   return filter;
 }
 
+// 0 if the trace has no header that tells.
+uint64_t nominal_processor_hz(TraceReader& reader) {
+  constexpr uint64_t kHzPerMhz = 1'000'000;
+  const auto is_header = [](const TypeInfo& info) { return info.type.provider == providers::kEventTrace && info.type.opcode == 0; };
+  EventScan scan(reader, {.type = is_header});
+  const StoredEvent* const header = scan.next();
+  if (header == nullptr) return 0;
+  const events::DecodedEvent decoded = header->decode();
+  const events::Field* const mhz = events::find_field(decoded.fields, "CPUSpeed");
+  return mhz != nullptr ? events::as_unsigned(mhz->value).value_or(0) * kHzPerMhz : 0;
+}
+
 }  // namespace
 
 IptOrigin ipt_origin(const StoredEvent& event) {
@@ -92,6 +104,15 @@ std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::o
                                  size_t limit) {
   IptEventScan scan(reader, std::move(filter), after);
   return ipt_events(scan, limit);
+}
+
+ipt::ClockRates ipt_clock_rates(TraceReader& reader, EventId id) {
+  constexpr unsigned kMtcFrequencyShift = 8;
+  ipt::ClockRates rates{.tsc_hz = nominal_processor_hz(reader)};
+  const StoredEvent event = reader.event(id);
+  const std::optional<ipt::Payload> payload = ipt::Payload::parse(event.record().payload);
+  if (payload && !payload->is_bare()) rates.mtc_exponent = static_cast<uint8_t>(payload->option >> kMtcFrequencyShift & 0xF);
+  return rates;
 }
 
 Nanos trigger_time(const StoredEvent& event, const ipt::Payload& payload) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "decoder/ipt/clock_rates.h"
 #include "decoder/ipt/payload.h"
 #include "storage/trace/event_scan.h"
 
@@ -58,6 +59,9 @@ IptEvent describe_ipt_event(TraceReader& reader, const StoredEvent& event);
 std::vector<IptEvent> ipt_events(IptEventScan& scan, size_t limit);
 std::vector<IptEvent> ipt_events(TraceReader& reader, EventFilter filter, std::optional<EventPosition> after,
                                  size_t limit);
+
+// What the trace's header and the event's options tell of the processor's clocks.
+ipt::ClockRates ipt_clock_rates(TraceReader& reader, EventId id);
 
 // When the trigger happened, and so when the recorded path ends.
 Nanos trigger_time(const StoredEvent& event, const ipt::Payload& payload);
