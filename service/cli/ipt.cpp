@@ -123,8 +123,7 @@ ExitCode run_decode(const Values& values) {
   }
   const View& view = find_view(view_name);
   storage::IptViewOptions options = chosen_ipt_view(values);
-  const auto [input, clock] =
-      files.input(ipt_number<storage::EventId>(values, "--event", "an id from --view events"));
+  const auto [input, clock] = files.input(ipt_number<storage::EventId>(values, "--event", "an id from --view events"));
   options.clock = clock;
   BatchedOutput output;
   view.print({input, options, progress, output});

@@ -135,7 +135,7 @@ TimedIptInput OpenIptFiles::input(std::optional<storage::EventId> event) {
   if (!trace) {
     imported_ = std::make_unique<Imported>(files_, progress_);
     const storage::EventId id = event ? *event : imported_->only_event();
- return {imported_->source().input(id), ipt_clock_rates(imported_->reader(), id)};
+    return {imported_->source().input(id), ipt_clock_rates(imported_->reader(), id)};
   }
   std::vector<storage::GivenImage> images;
   images.reserve(files_.images.size());

@@ -31,7 +31,8 @@ void add_ledger_call(Events& events, int64_t ms) {
   const ByteBuffer ring = ledger::record(call);
   const ipt::Payload payload{
       exit.time, kLeakerPid, kWorkerTid, kTimedKernelRingOf4Kb, static_cast<uint32_t>(ring.size()), ring};
-  events.push_back(system_call_enter(enter, entry_of("ntoskrnl!NtDeviceIoControlFile")).written_by(kLeakerPid, kWorkerTid));
+  events.push_back(
+      system_call_enter(enter, entry_of("ntoskrnl!NtDeviceIoControlFile")).written_by(kLeakerPid, kWorkerTid));
   events.push_back(
       system_call_exit(exit, call.bad_item ? kStatusInvalidParameter : 0).written_by(kLeakerPid, kWorkerTid));
   events.push_back({{exit.time + 1, exit.cpu}, ipt::processor_trace_type(), payload.serialize()});

@@ -45,7 +45,8 @@ storage::IptViewOptions requested_ipt_view(const Request& request, const ipt::Cl
           .count = request.find<uint64_t>("count"),
           .folding = {request.find<uint32_t>("node"), request.find<uint32_t>("depth"),
                       request.find<bool>("fold").value_or(is_text)},
-          .counts_instructions = request.get<std::string>("axis") == "instructions", .clock = clock};
+          .counts_instructions = request.get<std::string>("axis") == "instructions",
+          .clock = clock};
 }
 
 // Of a list that is not held in memory: one more than the page holds, to learn whether another follows.
@@ -181,8 +182,8 @@ Reply decode_ipt_event(storage::Store& store, const Request& request) {
   storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const storage::EventId id = requested_event(request, reader).id();
   storage::IptSource source(store, reader, requested_ipt_code(request));
-  const auto decoding =
-      std::make_shared<const Decoding>(Decoding{source.input(id), requested_ipt_view(request, ipt_clock_rates(reader, id)), request});
+  const auto decoding = std::make_shared<const Decoding>(
+      Decoding{source.input(id), requested_ipt_view(request, ipt_clock_rates(reader, id)), request});
   const auto view = request.get<std::string>("view");
   if (view == "addresses") return bare_stream(decoding, kTextType, write_ipt_addresses);
   if (view == "chrome") {

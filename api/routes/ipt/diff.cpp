@@ -126,7 +126,7 @@ Route ipt_diff_route(storage::Store& store) {
           .summary = "Find the first branch at which a bad path parts from a good one",
           .description = "The list has partings, then omissions, then loops, each in the bad path's order.",
           .lane = Lane::kLong,
-          .parameters = parameters + ipt_code_query_parameters(),
+          .parameters = parameters + ipt_code_parameters(),
           .reply = schema::page(path_difference_schema(), fields),
           .errors = {ErrorCode::kTooLarge, ErrorCode::kUnreadable},
           .handler = [&store](const Request& request) { return diff_ipt_paths(store, request); }};

@@ -55,7 +55,7 @@ Fields ipt_selection_parameters() {
                 with_default({"on", schema::choice({"either", "thread", "cpu"}),
                               "Where they follow it: its thread or its processor."},
                              "either")} +
-         ipt_code_query_parameters();
+         ipt_code_parameters();
 }
 
 std::optional<storage::IptOrigin> requested_origin(const Request& request, storage::TraceReader& reader) {

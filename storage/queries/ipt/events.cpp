@@ -48,7 +48,9 @@ EventFilter only_processor_traces(EventFilter filter) {
 // 0 if the trace has no header that tells.
 uint64_t nominal_processor_hz(TraceReader& reader) {
   constexpr uint64_t kHzPerMhz = 1'000'000;
-  const auto is_header = [](const TypeInfo& info) { return info.type.provider == providers::kEventTrace && info.type.opcode == 0; };
+  const auto is_header = [](const TypeInfo& info) {
+    return info.type.provider == providers::kEventTrace && info.type.opcode == 0;
+  };
   EventScan scan(reader, {.type = is_header});
   const StoredEvent* const header = scan.next();
   if (header == nullptr) return 0;
@@ -111,7 +113,8 @@ ipt::ClockRates ipt_clock_rates(TraceReader& reader, EventId id) {
   ipt::ClockRates rates{.tsc_hz = nominal_processor_hz(reader)};
   const StoredEvent event = reader.event(id);
   const std::optional<ipt::Payload> payload = ipt::Payload::parse(event.record().payload);
-  if (payload && !payload->is_bare()) rates.mtc_exponent = static_cast<uint8_t>(payload->option >> kMtcFrequencyShift & 0xF);
+  if (payload && !payload->is_bare())
+    rates.mtc_exponent = static_cast<uint8_t>(payload->option >> kMtcFrequencyShift & 0xF);
   return rates;
 }
 

@@ -18,8 +18,8 @@ writers::OwnedEvent empty_path_of(uint32_t tid, writers::At trigger) {
 
 TEST_CASE("the paths after an event are those on its thread or its processor") {
   testing::TestStore store;
-  store.add({empty_path_of(12, {10, 0}), writers::system_call_enter({20, 0}, 0).written_by(8, 12), empty_path_of(13, {30, 1}),
-             empty_path_of(13, {40, 0}), empty_path_of(12, {50, 1})});
+  store.add({empty_path_of(12, {10, 0}), writers::system_call_enter({20, 0}, 0).written_by(8, 12),
+             empty_path_of(13, {30, 1}), empty_path_of(13, {40, 0}), empty_path_of(12, {50, 1})});
   TraceReader reader = store.read();
   const auto after = [&reader](IptOrigin origin) {
     IptEventScan scan(reader, {}, std::nullopt, origin);
@@ -36,7 +36,9 @@ TEST_CASE("the paths after an event are those on its thread or its processor") {
 TEST_CASE("a search counts damaged events, and says when a function needs a PDB") {
   testing::TestStore store;
   const writers::Image driver{.path = "net.sys", .base = 0xFFFFF80000100000, .size = 0x3000};
-  store.add({image(writers::Life::kRundownStart, {0}, driver), empty_path_of(12, {10}), {{20}, ipt::processor_trace_type(), ByteBuffer(40)}});
+  store.add({image(writers::Life::kRundownStart, {0}, driver),
+             empty_path_of(12, {10}),
+             {{20}, ipt::processor_trace_type(), ByteBuffer(40)}});
   TraceReader reader = store.read();
   const auto search = [&](std::string_view through) {
     IptSource source(store.store(), reader);
