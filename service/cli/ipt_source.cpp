@@ -28,24 +28,23 @@ std::optional<ByteBuffer> read_lone_trace(const os::InputFile& file) {
   return payload->unwrap();
 }
 
-// Gives `use` the image's name and bytes, and puts the name into what it throws.
-template <typename Use>
-auto with_image_file(const ipt::Placement& image, const Use& use) {
+storage::GivenImage read_image(const ipt::Placement& image) {
   ByteBuffer file = os::read_file(image.name, storage::kMaxArtifactBytes);
   const std::string name(base_name(image.name));
+  using Format = ipt::CodeImage::Format;
+  const Format format = pe::looks_like_pe(file) ? Format::kPe : Format::kFlat;
   try {
-    return use(name, std::move(file));
+    return {name, std::make_shared<ipt::CodeImage>(std::move(file), format), image.base};
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("{}: {}", name, error.detail()), error.remedy());
   }
 }
 
-storage::GivenImage read_image(const ipt::Placement& image) {
-  return with_image_file(image, [&image](const std::string& name, ByteBuffer file) {
-    using Format = ipt::CodeImage::Format;
-    const Format format = pe::looks_like_pe(file) ? Format::kPe : Format::kFlat;
-    return storage::GivenImage{name, std::make_shared<ipt::CodeImage>(std::move(file), format), image.base};
-  });
+std::vector<storage::GivenImage> read_images(const IptFiles& files) {
+  std::vector<storage::GivenImage> images;
+  images.reserve(files.images.size());
+  for (const ipt::Placement& image : files.images) images.push_back(read_image(image));
+  return images;
 }
 
 std::string id_text(uint32_t id) {
@@ -104,14 +103,7 @@ class OpenIptFiles::Imported {
   storage::IptCodeOptions add_code(const IptFiles& files, Progress& progress) {
     storage::IptCodeOptions options{.import_optimization = files.import_optimization, .wait_for_downloads = true};
     if (files.dump) options.dump = add_trace(*files.dump, "dump", progress);
-    const auto upload = [this](const std::string& name, const ByteBuffer& file) {
-      return store_.artifacts()
-          .add(name, file, pe::looks_like_pe(file) ? std::nullopt : std::optional(storage::ArtifactKind::kCode))
-          .id;
-    };
-    options.images.reserve(files.images.size());
-    for (const ipt::Placement& image : files.images)
-      options.images.push_back({with_image_file(image, upload), image.base});
+    options.given = read_images(files);
     return options;
   }
 
@@ -137,10 +129,8 @@ TimedIptInput OpenIptFiles::input(std::optional<storage::EventId> event) {
     const storage::EventId id = event ? *event : imported_->only_event();
     return {imported_->source().input(id), ipt_clock_rates(imported_->reader(), id)};
   }
-  std::vector<storage::GivenImage> images;
-  images.reserve(files_.images.size());
-  for (const ipt::Placement& image : files_.images) images.push_back(read_image(image));
-  storage::IptRecording recording = storage::lone_ipt_recording(std::move(*trace), images, files_.import_optimization);
+  storage::IptRecording recording =
+      storage::lone_ipt_recording(std::move(*trace), read_images(files_), files_.import_optimization);
   library_ = std::make_unique<storage::SymbolLibrary>(files_.symbols);
   recording.images = std::make_shared<storage::IptImages>(*library_, progress_, true);
   return {{std::move(recording), progress_}, {}};

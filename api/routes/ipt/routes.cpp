@@ -99,7 +99,7 @@ Json list_ipt_events(storage::Store& store, const Request& request) {
 
   Json page = {
       {"items", Json::array()}, {"next", nullptr}, {"decoded", through ? ipt_effort_json(found.effort) : Json()}};
-  add_answer_fields(page, reader, filter.range, storage::ipt_question());
+  add_answer_fields(page, reader, filter.range, storage::kIptQuestion);
   if (found.has_more)
     page["next"] = cursor_after(request, {found.events.back().ts, found.events.back().id}, filter.range);
   for (const storage::IptEvent& event : found.events) page["items"].push_back(ipt_event_json(event, reader.info()));
@@ -127,7 +127,7 @@ Json total_ipt_events(storage::Store& store, const Request& request) {
                                                 .within = request.find<std::string>("within"),
                                                 .rarest_first = request.get<std::string>("sort") == "rarest"});
   Json reply = {{"decoded", ipt_effort_json(totals.effort)}, {"rows", totals.rows.size()}};
-  add_answer_fields(reply, reader, filter.range, storage::ipt_question());
+  add_answer_fields(reply, reader, filter.range, storage::kIptQuestion);
   reply.update(page_of(request, totals.rows, [&reader](const storage::IptTotal& row) -> Json {
     return {{"frame", frame_json(row.place.frame(reader.symbols()))},
             {"to", row.to ? frame_json(row.to->frame(reader.symbols())) : Json()},

@@ -61,14 +61,11 @@ std::vector<Finding> find_traced_failures(TraceReader& reader, TimeRange range) 
 
 }  // namespace
 
-const Question& ipt_question() {
-  static const Question question{.name = "ipt",
-                                 .text = "Which path did the processor take to an event?",
-                                 .route = "ipt",
-                                 .source = "processor_trace",
-                                 .is_evidence = is_ipt_evidence,
-                                 .find = find_traced_failures};
-  return question;
-}
+const Question kIptQuestion = {.name = "ipt",
+                               .text = "Which path did the processor take to an event?",
+                               .route = "ipt",
+                               .source = "processor_trace",
+                               .is_evidence = is_ipt_evidence,
+                               .find = find_traced_failures};
 
 }  // namespace etwlens::storage

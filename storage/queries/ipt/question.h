@@ -5,6 +5,6 @@
 namespace etwlens::storage {
 
 // Its finding is the system calls that failed and whose paths were recorded.
-const Question& ipt_question();
+extern const Question kIptQuestion;
 
 }  // namespace etwlens::storage

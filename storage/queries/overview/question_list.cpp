@@ -2,6 +2,7 @@
 #include "storage/queries/dump/report.h"
 #include "storage/queries/heap/question.h"
 #include "storage/queries/interrupts/question.h"
+#include "storage/queries/ipt/question.h"
 #include "storage/queries/overview/question.h"
 #include "storage/queries/power/questions.h"
 
@@ -9,8 +10,9 @@ namespace etwlens::storage {
 
 std::vector<const Question*> questions() {
   return {
-      &kDumpQuestion,        &kCpuSamplesQuestion, &kCpuTimeQuestion, &kThreadWaitsQuestion, &kThreadWakesQuestion,
-      &kSystemCallsQuestion, &kInterruptQuestion,  &kIdleQuestion,    &kSpeedQuestion,       &kLeakQuestion,
+      &kDumpQuestion,        &kCpuSamplesQuestion,  &kCpuTimeQuestion,   &kThreadWaitsQuestion,
+      &kThreadWakesQuestion, &kSystemCallsQuestion, &kInterruptQuestion, &kIdleQuestion,
+      &kSpeedQuestion,       &kLeakQuestion,        &kIptQuestion,
   };
 }
 

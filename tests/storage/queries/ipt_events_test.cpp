@@ -56,10 +56,10 @@ TEST_CASE("the overview tells of failed system calls whose paths were recorded")
   store.add({writers::system_call_exit({5}, 0xC0000001), writers::system_call_exit({10}, 0), empty_path_of(12, {10}),
              writers::system_call_exit({20}, 0xC0000022), empty_path_of(12, {20})});
   TraceReader reader = store.read();
-  CHECK(can_answer(reader.index(), ipt_question()));
-  CHECK(ipt_question().find(reader, {}).at(0).text ==
+  CHECK(can_answer(reader.index(), kIptQuestion));
+  CHECK(kIptQuestion.find(reader, {}).at(0).text ==
         "Of 2 recorded paths, 1 ended in a system call that failed; the first, event 5, with status 0xc0000022.");
-  CHECK(ipt_question().find(reader, {.to = 1500}).empty());
+  CHECK(kIptQuestion.find(reader, {.to = 1500}).empty());
 }
 
 }  // namespace etwlens::storage
