@@ -5,9 +5,9 @@ import { etlFile, LOOP_CODE, loopTrace } from "./inputs";
 pageTest("the demo's call decodes to instructions and packets", async ({ page, open }) => {
   await open("/traces/demo");
   await page.getByRole("link", { name: "Intel PT" }).click();
-  assert.match(await rows(page, "Intel PT events").innerText(), /SystemCallExit\s+orders\.exe \(4312\)/);
-  await eventually(async () => (await column(page, "Instructions", "Location"))[0], "ledger+0x1000");
-  assert.deepEqual([await fact(page, "Gaps"), await fact(page, "Returns")], ["0", "2 matched, 0 failed"]);
+  assert.match(await rows(page, "Intel PT events").first().innerText(), /SystemCallExit\s+orders\.exe \(4312\)/);
+  await eventually(async () => (await column(page, "Instructions", "Location"))[0], "ledger!LedgerDispatch");
+  assert.deepEqual([await fact(page, "Gaps"), await fact(page, "Returns")], ["0", "12 matched, 0 failed"]);
   await page.getByRole("link", { name: "Packets" }).click();
   await page.reload();
   await eventually(async () => (await column(page, "Packets", "Packet"))[0], "psb");

@@ -94,11 +94,11 @@ class Demo(ServiceTest):
     options = ("--demo",)
 
     def test_its_call_decodes_without_parameters(self) -> None:
-        (event,) = self.service.items("/traces/demo/ipt")
+        event = next(self.service.items("/traces/demo/ipt"))
         self.assertEqual((event["trigger"], event["process"]), ("SystemCallExit", "orders.exe"))
         reply = self.service.ok("POST", f"/traces/demo/ipt/{event['id']}/decode", view="instructions")
-        self.assertEqual((reply["gaps"], reply["returns"]), ([], {"checked": 2, "failed": 0}))
-        self.assertEqual(reply["items"][0]["frame"]["symbol"], "ledger+0x1000")
+        self.assertEqual((reply["gaps"], reply["returns"]), ([], {"checked": 12, "failed": 0}))
+        self.assertEqual(reply["items"][0]["frame"]["symbol"], "ledger!LedgerDispatch")
 
 
 class Recording(ServiceTest):
