@@ -16,8 +16,8 @@ struct RowFormat {
   std::string_view content_type;
 };
 
-constexpr RowFormat kCsv = {"csv", "text/csv; charset=utf-8"};
-constexpr RowFormat kJsonLines = {"jsonl", "application/jsonl"};
+inline constexpr RowFormat kCsv = {"csv", "text/csv; charset=utf-8"};
+inline constexpr RowFormat kJsonLines = {"jsonl", "application/jsonl"};
 
 // Null for any other name.
 const RowFormat* row_format_named(std::string_view name);

@@ -4,16 +4,22 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/filters.h"
+#include "api/routes/values.h"
 #include "api/routing/paging.h"
 
 namespace etwlens::api {
 
 Schema not_recorded_schema() {
-  return schema::named("NotRecorded", schema::object({{"source", schema::text(), "The source that was off."},
+  return schema::named("NotRecorded", schema::object({{"source", nullable_text(), "The source that was off."},
                                                       {"remedy", schema::text(), "How to record it."}}));
 }
 
 Json not_recorded_json(const storage::Question& question) {
+  if (question.is_evidence == nullptr) {
+    return {
+        {"source", nullptr},
+        {"remedy", fmt::format("Only a {} can answer this. Import one with: etwlens import FILE", question.source)}};
+  }
   return {{"source", question.source},
           {"remedy", fmt::format("This trace has no events that answer \"{}\" Record them with: etwlens api POST "
                                  "/sessions sources={}",

@@ -9,6 +9,7 @@
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
+#include "storage/import/dump_import.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
@@ -45,6 +46,7 @@ Json finding_json(const storage::TraceInfo& trace, const storage::Overview::Item
 }
 
 Json show_overview(storage::Store& store, const Request& request) {
+  storage::refresh_dump(store, request.path("id"), request.progress());
   storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const storage::TraceInfo& trace = reader.info();
   const TimeRange range = requested_range(request, trace);

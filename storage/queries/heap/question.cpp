@@ -7,6 +7,8 @@
 #include "decoder/heap/blame.h"
 #include "decoder/heap/umdh.h"
 #include "storage/queries/heap/leaks.h"
+#include "storage/queries/heap/naming.h"
+#include "storage/store.h"
 
 namespace etwlens::storage {
 namespace {
@@ -50,7 +52,8 @@ std::vector<Finding> leak_findings(Store& store, TraceReader& reader, TimeRange 
   for (std::vector<SnapshotInfo>& series : split_into_series(snapshots)) {
     if (series.size() < kSnapshotsForAVerdict) continue;
     const HeapLeaks leaks = find_leaks(heaps, std::move(series), Incomplete::kRefuse, reader.progress());
-    const heap::Report report = leaks.report();
+    heap::Report report = leaks.report();
+    report.namer = heap_frame_namer(store.symbols(), reader.progress());
     for (size_t index = 0; index < std::min(kLeaksToldOfAProcess, report.rows.size()); ++index) {
       if (report.rows[index].leaked_bytes() > 0) findings.push_back(leak_finding(leaks, report, report.rows[index]));
     }
