@@ -111,7 +111,7 @@ ByteBuffer code_of(const SourceProgram& program) {
     }
     code.bytes(kPointerCall).bytes(kFunctionEnd).align(16, kCodePadding);
   }
-  return code.align(program.binary.size - kBytesBesideCode, kCodePadding).take();
+  return code.fill(program.binary.size - kBytesBesideCode - code.size(), kCodePadding).take();
 }
 
 writers::PdbFunction describe_function(const Binary& binary, const SourceFunction& source) {

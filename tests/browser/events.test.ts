@@ -96,7 +96,7 @@ pageTest("the keyboard walks the events, with the fields and stack of each", asy
   const detail = page.getByRole("region", { name: "Selected event" });
   await eventually(() => fact(detail, "Time"), `${third} s`);
   assert.equal(await fact(detail, "ThreadID"), "4328");
-  assert.match(await detail.getByRole("list", { name: "Stack" }).innerText(), /orders\+0x1450/);
+  assert.match(await detail.getByRole("list", { name: "Stack" }).innerText(), /orders!Worker::run/);
 });
 
 pageTest("an added manifest gives a raw event its fields and message", async ({ page, service, open }) => {

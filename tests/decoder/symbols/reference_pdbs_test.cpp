@@ -30,14 +30,15 @@ void check_reference_lookup(const ModuleSymbols& symbols, const json& want) {
   const bool is_there = std::ranges::any_of(code, [rva](const RvaRange& range) { return range.contains(rva); });
   CHECK((is_there || testing::contains(name, got.function.name) || testing::contains(name, "deleting dtor")));
   if (want.contains("function_rva")) CHECK(got.function.rva == rva_in(want["function_rva"]));
-  if (outermost["line"] != 0 && want.value("llvm_agrees", true)) CHECK(got.source.line == outermost["line"]);
+  if (outermost["line"] != 0 && want.value("llvm_agrees", true))
+    CHECK(got.source.line == outermost["line"].get<uint32_t>());
   // The oracle misses the last run of an inline site, so its frames are only the outer ones of ours.
   const size_t listed = want.contains("frames") ? want["frames"].size() - 1 : 0;
   REQUIRE(got.inlined.size() >= listed);
   for (size_t index = 0; index < listed; ++index) {
     const InlinedFunction& frame = got.inlined[got.inlined.size() - listed + index];
-    CHECK(frame.name == want["frames"][index]["function"]);
-    CHECK(frame.source.line == want["frames"][index]["line"]);
+    CHECK(frame.name == want["frames"][index]["function"].get<std::string>());
+    CHECK(frame.source.line == want["frames"][index]["line"].get<uint32_t>());
     CHECK(base_name(frame.source.file) == want["frames"][index]["file"].get<std::string>());
   }
 }
@@ -49,7 +50,7 @@ TEST_CASE("real PDBs give the known keys, functions, lines and inlined functions
   for (const auto& entry : pdbs.items()) {
     CAPTURE(entry.key());
     const ByteBuffer file = testing::shared_data("symbols/" + entry.key()).value();
-    CHECK(pdb::read_identity(MemorySource(file)).key == entry.value()["pdb_key"]);
+    CHECK(pdb::read_identity(MemorySource(file)).key == entry.value()["pdb_key"].get<std::string>());
     const ModuleSymbols symbols(std::make_shared<MemorySource>(file), nullptr);
     for (const json& lookup : entry.value()["lookups"]) check_reference_lookup(symbols, lookup);
   }
