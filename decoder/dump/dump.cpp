@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "decoder/base/text.h"
-#include "decoder/dump/layout.h"
+#include "decoder/dump/minidump_layout.h"
 #include "decoder/dump/paging.h"
 #include "decoder/dump/reading.h"
 #include "decoder/pe/pe_file.h"

@@ -6,7 +6,7 @@
 
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
-#include "decoder/dump/layout.h"
+#include "decoder/dump/minidump_layout.h"
 #include "decoder/dump/reading.h"
 
 namespace etwlens::dump {

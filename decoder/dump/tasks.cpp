@@ -41,10 +41,9 @@ class TaskReader {
 
   Tasks read() && {
     if (!kernel_.member("_ETHREAD", "Cid")) {
-      tasks_.warnings.push_back(
-          fmt::format("Processes and threads are not listed: this kernel (build {}) is not among those known, so that "
-                      "takes its PDB.",
-                      kernel_.dump().os_build));
+      tasks_.warnings.push_back(fmt::format(
+          "Processes and threads are not listed: for build {} on this kind of processor, that takes the kernel's PDB.",
+          kernel_.dump().os_build));
       return std::move(tasks_);
     }
     if (kernel_.dump().physical) walk_processes();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "decoder/base/error.h"
+#include "decoder/dump/minidump_layout.h"
 #include "decoder/writers/dump_records.h"
 
 namespace etwlens::writers {

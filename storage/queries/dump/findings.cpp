@@ -22,14 +22,15 @@ std::string place_text(TraceReader& reader, const dump::Dump& dump, uint64_t add
   return symbol.empty() ? hex_address(address) : symbol;
 }
 
-// ", on a read of 0x10"
+// ", trying to read 0x10"
 std::string access_text(const dump::Exception& exception) {
   const std::vector<dump::ExplainedParameter> parameters = dump::explain(exception).parameters;
   if (exception.code != kAccessViolationCode || parameters.size() < 2 || parameters[0].reading.empty()) return "";
+  // The processor names no address for a general protection fault.
+  if (parameters[1].value == UINT64_MAX) return ", by a general protection fault";
   return fmt::format(", trying to {} {}", parameters[0].reading, hex_address(parameters[1].value));
 }
 
-// The code's meaning ends the sentence.
 std::string with_meaning(std::string_view statement, const dump::Explanation& explanation) {
   if (explanation.meaning.empty()) return fmt::format("{}.", statement);
   return fmt::format("{}. {}", statement, explanation.meaning);

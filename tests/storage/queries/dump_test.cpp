@@ -37,6 +37,10 @@ TEST_CASE_FIXTURE(DumpStore, "a minidump is a trace with modules and threads, no
   CHECK(contains(
       findings().at(0).text,
       "app.exe crashed with STATUS_ACCESS_VIOLATION (0xc0000005) at app+0x1234 in thread 44, trying to read 0x10"));
+  writers::MinidumpSpec unaddressed = testing::made_up_crash();
+  unaddressed.exception->parameters = {0, UINT64_MAX};
+  import(writers::write_minidump(unaddressed));
+  CHECK(contains(findings().at(0).text, "in thread 44, by a general protection fault."));
   add({});
   CHECK_FALSE(can_answer(read().index(), kDumpQuestion));
   CHECK(error_from([&] { open_dump(read()); }).code() == ErrorCode::kConflict);
@@ -46,7 +50,7 @@ TEST_CASE_FIXTURE(DumpStore, "a watchdog dump's buffers become events, which sho
   const TraceInfo trace = import(writers::write_kernel_dump(testing::made_up_watchdog()));
   CHECK(trace.warnings.empty());
   CHECK(trace.time_at(trace.last_ts) == testing::made_up_watchdog().time);
-  CHECK(sql("SELECT name, count(*), count(DISTINCT cpu), min(ts) FROM events") == "DPC|1000|4|0");
+  CHECK(sql("SELECT name, count(*), count(DISTINCT cpu), min(ts) FROM events") == "PerfInfo/DPC|1000|4|0");
   const std::vector<Finding> found = findings();
   CHECK(contains(found.at(0).text, "DPC_WATCHDOG_VIOLATION (0x133)"));
   CHECK(found.at(1).text.starts_with("All processors but one went idle at about the same time and never woke"));
