@@ -9,13 +9,15 @@ namespace {
 
 constexpr size_t kLongestCycle = 8;
 
-// Equal for subtrees of the same calls. A node that did not return is like no other, so it is never hidden.
+// Equal for subtrees of the same calls with the same lengths, which keeps a call that failed apart from those that did
+// not. A node that did not return is like no other.
 std::vector<uint64_t> subtree_shapes(const CallTree& tree) {
   std::vector<uint64_t> shapes(tree.size());
   for (size_t index = tree.size(); index-- > 0;) {
     const CallNode& node = tree[index];
     uint64_t& shape = shapes[index];
     shape = fingerprint(fingerprint(fingerprint(shape, node.target), node.site), static_cast<uint64_t>(node.via));
+    shape = fingerprint(shape, node.own_instructions);
     if (node.ending != Ending::kReturned) shape = fingerprint(shape, index);
     if (node.parent != CallNode::kNoParent) shapes[node.parent] = fingerprint(shapes[node.parent], shape);
   }
@@ -48,11 +50,8 @@ std::vector<CallRow> sibling_rows(const CallTree& tree, size_t first, size_t end
   std::vector<CallRow> rows;
   for (std::span<const uint32_t> left = siblings; !left.empty();) {
     const auto [cycle, rounds] = longest_repetition(left, shapes);
-    for (size_t turn = 0; turn < cycle; ++turn) {
-      CallRow row{.node = left[turn], .repeats = static_cast<uint32_t>(rounds), .cycle = static_cast<uint32_t>(cycle)};
-      for (size_t round = 0; round < rounds; ++round) row.instructions += tree[left[round * cycle + turn]].instructions;
-      rows.push_back(row);
-    }
+    for (const uint32_t node : left.first(cycle))
+      rows.push_back({node, static_cast<uint32_t>(rounds), static_cast<uint32_t>(cycle)});
     left = left.subspan(cycle * rounds);
   }
   return rows;

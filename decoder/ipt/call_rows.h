@@ -11,15 +11,14 @@ namespace etwlens::ipt {
 struct Folding {
   std::optional<uint32_t> node;   // only this one and its descendants
   std::optional<uint32_t> depth;  // the most levels below that node, or below the roots
-  bool repeats = false;           // calls in a row with the same calls inside become one row
+  bool repeats = false;           // calls in a row that are alike inside become one row
 };
 
 struct CallRow {
   uint32_t node = 0;
   uint32_t repeats = 1;
-  uint64_t instructions = 0;  // in all its repeats
-  uint32_t cycle = 1;         // how many siblings take turns, as the calls in one loop do
-  bool is_cut = false;        // its descendants are left out
+  uint32_t cycle = 1;   // how many siblings take turns, as the calls in one loop do
+  bool is_cut = false;  // its descendants are left out
 };
 
 // Both throw kNotFound for a node that the tree does not have.

@@ -86,14 +86,17 @@ class FailedCall(ServiceTest):
         pair = {"good": self.events[0], "bad": self.bad["id"]}
         diff = self.service.ok("GET", f"{IPT}/diff", within="ledger!LedgerCheckItem", **pair)
         self.assertEqual((diff["shared_branches"], diff["first"]["branch"]["line"]), (1, 42))
-        self.assertIn("good path does not run", self.service.problem("GET", f"{IPT}/diff", within=REJECT, **pair)["detail"])
+        self.assertIn(
+            "good path does not run", self.service.problem("GET", f"{IPT}/diff", within=REJECT, **pair)["detail"]
+        )
 
     def test_a_node_of_the_tree_points_into_the_disassembly(self) -> None:
         tree = self.decode(view="calls", fold="true")
         *_, reject, count_error = tree["items"]
         self.assertEqual((count_error["via"], count_error["parent"]), ("jump", reject["node"]))
         self.assertEqual([call["target"]["function"] for call in tree["stack"]], ["LedgerDispatch"])
-        self.assertEqual(tree["items"][1]["repeats"], 4)
+        checks = [call for call in tree["items"] if call["target"]["function"] == "LedgerCheckItem"]
+        self.assertEqual([call["repeats"] for call in checks], [4, 1, 2, 1])
         (interrupt,) = (call for call in tree["items"] if call["via"] == "interrupt")
         self.assertAlmostEqual(interrupt["duration_ns"], 500, delta=5)
         listed = self.decode(view="instructions", node=reject["node"])["items"]
@@ -101,15 +104,21 @@ class FailedCall(ServiceTest):
         self.assertEqual(listed[1]["target"]["function"], "LedgerCountError")
 
     def test_text(self) -> None:
-        self.assertRegex(self.decode(view="calls", format="text").decode(), r"ledger!LedgerCheckItem  x4  from dispatch.c:24")
+        self.assertRegex(
+            self.decode(view="calls", format="text").decode(), r"ledger!LedgerCheckItem  x4  from dispatch.c:24"
+        )
         text = self.decode(view="instructions", format="text", start=-9).decode()
         self.assertRegex(text, r"dispatch.c:16\n.* jmp 0x\w+  ; ledger!LedgerCountError")
 
     def test_a_chrome_trace_has_nested_slices(self) -> None:
         for axis in ("time", "instructions"):
-            root, *calls = (event for event in self.decode(view="chrome", axis=axis)["traceEvents"] if event["ph"] == "X")
+            root, *calls = (
+                event for event in self.decode(view="chrome", axis=axis)["traceEvents"] if event["ph"] == "X"
+            )
             self.assertEqual((root["name"], len(calls)), ("ledger!LedgerDispatch", 18))
-            self.assertTrue(all(root["ts"] <= call["ts"] <= root["ts"] + root["dur"] - call["dur"] + 1e-9 for call in calls))
+            self.assertTrue(
+                all(root["ts"] <= call["ts"] <= root["ts"] + root["dur"] - call["dur"] + 1e-9 for call in calls)
+            )
 
 
 class ReferenceRecording(ServiceTest):
@@ -126,7 +135,9 @@ class ReferenceRecording(ServiceTest):
                 self.assertEqual(sum(call["via"] == "call" for call in calls), want["calls"])
                 self.assertEqual(sum(call["own_instructions"] for call in calls), want["instructions"])
                 by_module = dict.fromkeys(want["instructions_by_module"], 0)
-                for row in self.service.items(f"{ipt}/totals", **{"from": f"{event['ts']}ns", "to": f"{event['ts'] + 1}ns"}):
+                for row in self.service.items(
+                    f"{ipt}/totals", **{"from": f"{event['ts']}ns", "to": f"{event['ts'] + 1}ns"}
+                ):
                     by_module[row["frame"]["module"]] += row["instructions"]
                 self.assertEqual(by_module, want["instructions_by_module"])
         found = self.service.ok("GET", ipt, through="vendor.sys")

@@ -130,7 +130,6 @@ Json call_row_json(const Decoding& decoding, const storage::IptCalls& calls, con
           {"cut", row.is_cut},
           {"repeats", row.repeats},
           {"cycle", row.cycle},
-          {"repeated_instructions", row.instructions},
           {"gap", is_listed_gap ? Json(node.gap) : Json()}};
 }
 
@@ -141,7 +140,7 @@ Json calls_view(const Decoding& decoding) {
   const std::vector<uint32_t> open = open_calls(calls.tree);
   Json stack = Json::array();
   for (auto node = open.rbegin(); node != open.rend() && stack.size() < kMaxShownOpenCalls; ++node) {
-    stack.push_back(to_json({.node = *node, .instructions = calls.tree[*node].instructions}));
+    stack.push_back(to_json({.node = *node}));
   }
   Json reply = decoding.summary(calls.flow);
   reply["nodes"] = calls.tree.size();

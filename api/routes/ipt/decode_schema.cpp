@@ -36,7 +36,6 @@ Fields ipt_call_fields() {
       {"cut", schema::boolean(), "depth leaves its descendants out."},
       {"repeats", schema::integer(), "How many calls the row stands for. The other fields are of the first."},
       {"cycle", schema::integer(), "How many sibling rows take turns in those repeats."},
-      {"repeated_instructions", schema::integer(), "In all the repeats."},
       {"gap", nullable_integer(), "For a gap, its index in gaps."},
   };
 }
@@ -72,8 +71,9 @@ Fields ipt_decode_parameters() {
        "Only this call, by its id in the view calls with the same start and count."},
       {"depth", schema::integer(0, UINT32_MAX), "The most levels of calls below the roots, or below node."},
       {"fold", schema::boolean(), "Show calls that repeat as one row. By default only text does."},
-      with_default({"axis", schema::choice({"time", "instructions"}), "Of the view chrome, if the trace has times."},
-                   "time")};
+      with_default(
+          {"axis", schema::choice({"time", "instructions"}), "Of the view chrome. time needs fine timing packets."},
+          "time")};
   return view + ipt_code_parameters() + paging_parameters();
 }
 

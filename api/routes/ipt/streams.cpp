@@ -56,7 +56,8 @@ std::string ipt_row_text(const storage::IptInput& input, const storage::IptCalls
 
 std::string ipt_time_columns(std::optional<Nanos> before_end, std::optional<Nanos> duration) {
   if (!before_end) return "";
-  return fmt::format("{:>10}  {:>10}  ", readable_duration(*before_end), duration ? readable_duration(*duration) : "");
+  return fmt::format("{:>10}  {:>10}  ", readable_duration(*before_end),
+                     duration > 0 ? readable_duration(*duration) : "");
 }
 
 std::string ipt_branch_note(const storage::IptInput& input, const ipt::ListedInstruction& instruction) {
@@ -121,7 +122,7 @@ ipt::FlowSummary write_ipt_chrome_trace(const IptStream& stream) {
   storage::IptCalls calls = ipt_calls(stream.input, stream.options, stream.progress);
   const std::vector<ipt::CallRow> rows =
       call_rows(calls.tree, {stream.options.folding.node, stream.options.folding.depth});
-  const bool is_timed = calls.flow.end_time && !stream.options.counts_instructions;
+  const bool is_timed = calls.has_fine_times() && !stream.options.counts_instructions;
   ChromeTraceWriter trace(stream.output);
   trace.name_process(kTrack.pid, "Intel Processor Trace");
   trace.name_thread(kTrack, is_timed ? "Calls by time" : "Calls by instruction: 1 ns is 1 instruction");

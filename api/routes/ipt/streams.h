@@ -20,7 +20,7 @@ ipt::FlowSummary write_ipt_addresses(const IptStream& stream);
 ipt::FlowSummary write_ipt_instructions(const IptStream& stream);
 ipt::FlowSummary write_ipt_calls(const IptStream& stream);
 void write_ipt_packets(const IptStream& stream);
-// Chrome trace JSON. In a trace without times, an instruction takes a nanosecond.
+// Chrome trace JSON. In a trace without fine times, an instruction takes a nanosecond.
 ipt::FlowSummary write_ipt_chrome_trace(const IptStream& stream);
 
 // The first gaps and the warnings, a line each.

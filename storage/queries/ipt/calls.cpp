@@ -22,6 +22,11 @@ ipt::Window chosen_stretch(const IptInput& input, const IptViewOptions& options,
 
 }  // namespace
 
+bool IptCalls::has_fine_times() const {
+  const auto timed = std::ranges::count_if(tree, [this](const ipt::CallNode& node) { return duration(node) > 0; });
+  return 2 * static_cast<size_t>(timed) > tree.size();
+}
+
 std::optional<Nanos> IptCalls::before_end(const ipt::CallNode& node) const {
   return flow.end_time ? std::optional(*flow.end_time - node.began) : std::nullopt;
 }

@@ -20,6 +20,8 @@ struct IptCalls {
   ipt::FlowSummary flow;
   ipt::CallTree tree;
 
+  // Whether the timing packets give most calls a length. Those that come with each PSB alone do not.
+  bool has_fine_times() const;
   // Nothing in a trace without times.
   std::optional<Nanos> before_end(const ipt::CallNode& node) const;
   std::optional<Nanos> duration(const ipt::CallNode& node) const;

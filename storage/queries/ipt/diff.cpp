@@ -49,7 +49,7 @@ class IptDiffSide {
                       "start=-{0}.",
                       kMaxComparedIptInstructions, name_));
     }
-    if (compared && !path_.tree[*compared].has_entry()) {
+    if (compared && begins_inside(path_.tree[*compared])) {
       warnings.push_back(
           fmt::format("The {} path begins inside {}. What ran before is not compared.", name_, function(*compared)));
     }
@@ -62,6 +62,10 @@ class IptDiffSide {
   }
 
  private:
+  bool begins_inside(const ipt::CallNode& node) const {
+    return !node.has_entry() && path_.owners->of(node.target).function != node.target;
+  }
+
   std::string_view name_;
   const IptInput& input_;
   ipt::CodeOwners owners_;

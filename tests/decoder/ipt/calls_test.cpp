@@ -91,7 +91,7 @@ std::string outline(std::string_view script, const Folding& folding = {}, Window
     text += fmt::format("{}{:.<{}}{}", text.empty() ? "" : " ", "", node.depth,
                         node.target != 0 ? ScriptedPath().name_of(node.target)[0] : '?');
     if (node.via != Via::kCall) text += fmt::format("/{}", via_name(node.via));
-    text += fmt::format("={}{}{}", row.instructions, node.ending == Ending::kOpen ? "*" : "", row.is_cut ? "+" : "");
+    text += fmt::format("={}{}{}", node.instructions, node.ending == Ending::kOpen ? "*" : "", row.is_cut ? "+" : "");
     if (row.repeats > 1) text += fmt::format("x{}", row.repeats);
   }
   return text;
@@ -176,10 +176,11 @@ TEST_CASE("a gap stands where it happened, and the stack is not assumed after it
 
 TEST_CASE("calls that repeat are folded, unless they differ inside or are still open") {
   const std::string round = "a0:call b0:ret a1:call c0:ret a2:if ";
-  CHECK(outline(round + round + round + "a0:call b0", {.repeats = true}) == "a/start=17* .b=3x3 .c=3x3 .b=1*");
+  CHECK(outline(round + round + round + "a0:call b0", {.repeats = true}) == "a/start=17* .b=1x3 .c=1x3 .b=1*");
   const std::string plain = "a0:call b0:ret a1:if ";
+  CHECK(outline(plain + plain + "a0:call b0 b1:ret a1", {.repeats = true}) == "a/start=10* .b=1x2 .b=2");
   CHECK(outline(plain + plain + "a0:call b0:call c0:ret b1:ret a1", {.repeats = true}) ==
-        "a/start=11* .b=2x2 .b=3 ..c=1");
+        "a/start=11* .b=1x2 .b=3 ..c=1");
 }
 
 TEST_CASE("a tree is cut by depth, by node and by a window of the path") {

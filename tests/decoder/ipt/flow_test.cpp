@@ -273,7 +273,7 @@ TEST_CASE("a page of instructions marks where the flow was diverted, and address
   CHECK(page == std::vector<std::string>{":nop", "interrupt:nop", ":int3", "resume:int3"});
 
   std::string text;
-  AddressWriter writer([&](std::string_view part) { text += part; });
+  AddressWriter writer({}, [&](std::string_view part) { text += part; });
   decode_flow(trace, cache, writer, progress);
   writer.flush();
   CHECK(text == "0x0\n0x1\n0x3\n0x4\n0x4\n");
