@@ -11,8 +11,7 @@
 namespace etwlens::storage {
 namespace {
 
-constexpr size_t kStacksBetweenChecks = 1024;
-constexpr size_t kMaxRecentPlaces = 1 << 20;
+constexpr size_t kMaxRecentPlaces = 1 << 17;
 constexpr size_t kMaxProfilePartBytes = 4 * kMaxProfileFrames;
 // Some builds begin a sample's stack inside the timer's interrupt handler, this many frames deep at most.
 constexpr size_t kMaxHandlerFrames = 8;
@@ -53,12 +52,12 @@ void CpuProfileBuilder::add(const Occurrence& occurrence, cpu::Weight weight) {
       {uint64_t{thread} << 32 | epoch, occurrence.stack ? static_cast<uint64_t>(occurrence.stack->id()) : 0,
        occurrence.sampled_address.value_or(0), occurrence.wait_reason ? *occurrence.wait_reason : UINT64_MAX});
   if (!is_new) {
-    profile_.stacks.stacks[number].weight += weight;
+    pending_[number].weight += weight;
     return;
   }
   require_profile_limit(number + size_t{1}, kMaxProfileStacks, "distinct stacks");
-  profile_.stacks.stacks.push_back({.weight = weight});
-  pending_.push_back({.ts = occurrence.ts,
+  pending_.push_back({.weight = weight,
+                      .ts = occurrence.ts,
                       .sampled_address = occurrence.sampled_address,
                       .thread = thread,
                       .epoch = epoch,
@@ -81,8 +80,9 @@ CpuProfile CpuProfileBuilder::finish() && {
   recent_places_.resize(std::bit_ceil(std::min(part_bytes_.size() + pending_.size(), kMaxRecentPlaces)));
   std::vector<cpu::Label>& labels = profile_.stacks.labels;
   std::vector<uint64_t> addresses;
-  for (size_t index = 0; index < pending_.size(); ++index) {
-    if (index % kStacksBetweenChecks == 0) reader_.progress().check();
+  profile_.stacks.stacks.reserve(pending_.size());
+  for (const auto& [epoch, index] : pending_by_epoch()) {
+    reader_.progress().check();
     const Pending& stack = pending_[index];
     read_addresses(stack, addresses);
     const size_t first = labels.size();
@@ -93,8 +93,8 @@ CpuProfile CpuProfileBuilder::finish() && {
       labels.push_back(code_label(stack, addresses[depth], kind_in_stack(addresses, depth)));
     }
     labels.push_back(label_of({.value = stack.thread, .kind = CpuPlace::Kind::kThread}));
-    profile_.stacks.stacks[index].first = static_cast<uint32_t>(first);
-    profile_.stacks.stacks[index].size = static_cast<uint32_t>(labels.size() - first);
+    profile_.stacks.stacks.push_back(
+        {static_cast<uint32_t>(first), static_cast<uint32_t>(labels.size() - first), stack.weight});
   }
   profile_.stacks.label_count = profile_.places.size();
   profile_.image_count = image_of_build_.size();
@@ -126,6 +126,15 @@ CpuProfileBuilder::Space& CpuProfileBuilder::space_of(const Process* process) {
   return space;
 }
 
+// One process's addresses fit in the processor's cache, where those of all would not.
+std::vector<std::pair<uint32_t, uint32_t>> CpuProfileBuilder::pending_by_epoch() const {
+  std::vector<std::pair<uint32_t, uint32_t>> order;
+  order.reserve(pending_.size());
+  for (const Pending& stack : pending_) order.emplace_back(stack.epoch, static_cast<uint32_t>(order.size()));
+  std::ranges::sort(order);
+  return order;
+}
+
 // In the file's order, which takes one pass over its pages.
 void CpuProfileBuilder::read_parts() {
   std::ranges::sort(parts_);
@@ -134,7 +143,7 @@ void CpuProfileBuilder::read_parts() {
   part_extents_.resize(parts_.size());
   size_t index = 0;
   reader_.stacks().read_parts(ids, [&](Bytes encoded) {
-    if (index % kStacksBetweenChecks == 0) reader_.progress().check();
+    reader_.progress().check();
     require_profile_limit(part_bytes_.size() + encoded.size(), kMaxProfilePartBytes, "bytes of frames");
     part_extents_[parts_[index++].second] = {static_cast<uint32_t>(part_bytes_.size()),
                                              static_cast<uint32_t>(encoded.size())};

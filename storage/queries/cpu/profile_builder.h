@@ -72,6 +72,7 @@ class CpuProfileBuilder {
 
   // A distinct stack, before its frames are read.
   struct Pending {
+    cpu::Weight weight;
     Nanos ts = 0;
     std::optional<uint64_t> sampled_address;
     uint32_t thread = 0;
@@ -83,6 +84,7 @@ class CpuProfileBuilder {
 
   uint32_t thread_number(const CpuOwner& owner);
   Space& space_of(const Process* process);
+  std::vector<std::pair<uint32_t, uint32_t>> pending_by_epoch() const;
   void read_parts();
   void read_addresses(const Pending& stack, std::vector<uint64_t>& addresses) const;
   cpu::Label code_label(const Pending& stack, uint64_t address, AddressKind kind);
