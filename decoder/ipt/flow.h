@@ -93,8 +93,9 @@ struct FlowOptions {
   // Asks for times, which makes the decode several times slower if the trace has any.
   std::optional<ClockRates> clock;
   size_t max_threads = SIZE_MAX;
-  // A trace is decoded in segments, each from a PSB to the first one after this many bytes.
-  size_t segment_bytes = size_t{64} << 10;
+  // A trace is decoded in segments, each from a PSB to the first one after this many bytes. The ring of
+  // an ETW event is never split.
+  size_t segment_bytes = size_t{32} << 10;
 };
 
 // Reconstructs the path from an unwrapped trace, in constant memory apart from the cache. What cannot be decoded is

@@ -42,16 +42,17 @@ struct RunMove {
   uint32_t bits_needed() const { return bits + (end == RunEnd::kUnproven ? 1U : 0U); }
 };
 
-// Remembers runs by their first block and their bits. One look-up then stands for several branches
-// that the processor that decodes could not predict. It serves one thread at a time.
+// Remembers runs by their first block and their bits. One look-up then stands for several branches that
+// could not be predicted. It serves one thread at a time.
 class RunTable {
  public:
+  // With more, the tables outgrow the processor's cache, which costs more than the look-ups that it saves.
   static constexpr unsigned kKeyBits = 3;
   static constexpr uint64_t kKeyMask = (1 << kKeyBits) - 1;
 
   RunTable() { clear(); }
 
-  // Then it adds nothing until it is cleared, which makes its rows void. It holds about 15 MB by then.
+  // Then it adds nothing until it is cleared, which makes its rows void. It holds about 10 MB by then.
   bool is_full() const { return blocks_.size() == kMaxRows || runs_.size() == kMaxRuns; }
   void clear();
   size_t bytes() const;

@@ -55,6 +55,8 @@ bool SegmentRelay::must_keep() {
 
 void SegmentRelay::on_blocks(std::span<const Block* const> blocks, uint64_t instructions) {
   if (!must_keep()) return next_.on_blocks(blocks, instructions);
+  // Growing would copy it, and touch twice the pages.
+  blocks_.reserve(kMaxKeptBlocks + kMaxBlocksWithoutPacket);
   blocks_.insert(blocks_.end(), blocks.begin(), blocks.end());
   notes_.emplace_back(Batch{blocks.size(), instructions});
 }

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "decoder/ipt/packet_reader.h"
+#include "decoder/ipt/trace_clock.h"
 #include "tests/decoder/ipt/decoding.h"
 #include "tests/support/shared_data.h"
 
@@ -15,6 +15,21 @@ TEST_CASE("a hardware trace decodes whole without its only PSB") {
   const Decoded decoded = decode(Bytes(*trace).subspan(reader.offset()), flat_code(*image, 0x401000));
   CHECK(decoded.summary.instructions == 59'234);
   CHECK(decoded.summary.unsure);
+}
+
+TEST_CASE("the clocks of a hardware trace are measured, and its MTCs lead up to its second TSC") {
+  const auto trace = testing::shared_data("pt/dr-hello-c.pt");
+  if (!trace) return;
+  const size_t start = find_start(*trace);
+  const TickLengths ticks = measure_ticks(*trace, start, {});
+  CHECK(ticks.mtc_exponent == 3);
+  CHECK(1e3 / ticks.crystal_ns == doctest::Approx(24).epsilon(0.001));
+  CHECK(1e3 / ticks.tsc_ns == doctest::Approx(3000).epsilon(0.001));
+
+  TraceClock clock(*trace, start, ticks);
+  const size_t second_psb = find_psb(*trace, start + 1);
+  const Nanos before = clock.time_at(second_psb).value();
+  CHECK(clock.time_at(second_psb + 50).value() - before < 200);
 }
 
 TEST_CASE("the long made-up trace decodes without a gap") {
