@@ -120,6 +120,14 @@ class FailedCall(ServiceTest):
                 all(root["ts"] <= call["ts"] <= root["ts"] + root["dur"] - call["dur"] + 1e-9 for call in calls)
             )
 
+    def test_the_command_line_takes_code_from_a_dump(self) -> None:
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (folder / "code.dmp").write_bytes(self.service.get(f"{IPT}/{self.bad['id']}/dump"))
+        packets = self.decode(view="packets", limit=10000)["items"]
+        (folder / "call.hex").write_text(" ".join(packet["raw"] for packet in packets))
+        result = run("ipt", "decode", folder / "call.hex", "--dump", folder / "code.dmp", "--view", "addresses")
+        self.assertEqual(result.stdout.split(), self.decode(view="addresses").decode().split())
+
 
 class ReferenceRecording(ServiceTest):
     def test_calls_totals_and_search_agree_with_the_true_paths(self) -> None:
