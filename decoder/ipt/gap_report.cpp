@@ -16,7 +16,7 @@ namespace {
 constexpr uint64_t kRetpolineStubReach = 0x10000;
 
 constexpr std::string_view kCheckTheCode =
-    "Check each image's build and base, and leave import_optimization at auto. If they are right, the code was changed "
+    "Check each image's build and base. If they are right, the code was changed "
     "in memory: import a dump of the traced machine and pass dump=TRACE.";
 constexpr std::string_view kGiveADump =
     "Import a dump from the same boot (for the kernel, a live dump from Task Manager will do) and pass dump=TRACE.";

@@ -156,6 +156,22 @@ size_t apply_import_optimization(const AddressSpace& space, const Module& module
   return code.size();
 }
 
+ImportEvidence weigh_import_branch(const AddressSpace& space, uint64_t address, uint64_t target) {
+  const Module* const module = space.module_at(address);
+  const SharedImage image = module != nullptr && space.relies_on_image(address) ? space.image_of(*module) : nullptr;
+  if (!image) return ImportEvidence::kNone;
+  const std::span<const pe::DynamicSite> sites = image->sites_within(address - module->base, 1);
+  const Binding binding = sites.empty() ? Unbound{} : bind_site(space, *module, *image, sites.front());
+  if (const uint64_t* bound = std::get_if<uint64_t>(&binding)) {
+    return *bound == target ? ImportEvidence::kRanAsInFile : ImportEvidence::kRewritten;
+  }
+  const UnknownImport* const unknown = std::get_if<UnknownImport>(&binding);
+  const Module* const reached = space.module_at(target);
+  const bool went_elsewhere =
+      unknown != nullptr && unknown->lacking != nullptr && reached != nullptr && space.image_of(*reached);
+  return went_elsewhere ? ImportEvidence::kRewritten : ImportEvidence::kNone;
+}
+
 std::optional<UnknownImport> unknown_import_at(const AddressSpace& space, uint64_t address) {
   const Module* const module = space.optimizes_imports() ? space.module_at(address) : nullptr;
   const SharedImage image = module != nullptr ? space.image_of(*module) : nullptr;

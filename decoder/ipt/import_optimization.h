@@ -19,6 +19,14 @@ struct UnknownImport {
 size_t apply_import_optimization(const AddressSpace& space, const Module& module, const CodeImage& image,
                                  uint64_t address, MutableBytes code);
 
+// What it shows that the indirect branch at `address`, read as in the file, seems to have gone to `target`.
+enum class ImportEvidence : uint8_t {
+  kNone,
+  kRanAsInFile,  // that is the very address of its import
+  kRewritten,    // its import is not there, so the TIP belongs to a later branch
+};
+ImportEvidence weigh_import_branch(const AddressSpace& space, uint64_t address, uint64_t target);
+
 // Nothing unless the code ends at `address` for that reason.
 std::optional<UnknownImport> unknown_import_at(const AddressSpace& space, uint64_t address);
 

@@ -7,7 +7,7 @@
 
 namespace etwlens::ipt {
 
-// kEither: the path passes no branch that it would change.
+// kEither: the trace contradicts neither way.
 enum class ImportOptimization : uint8_t { kOff, kOn, kEither };
 
 // "off", "on" or "either".
@@ -25,6 +25,8 @@ struct OptimizationTrial {
   Outcome off;
 
   ImportOptimization verdict() const;
+  // Both ways fit, but their paths differ: the images of all the imports passed are missing.
+  bool is_undecided() const { return verdict() == ImportOptimization::kEither && on.instructions != off.instructions; }
 };
 
 // Whether the gap shows that the code is not what ran.
@@ -56,6 +58,7 @@ class SharedCode {
 
  private:
   OptimizationTrial::Outcome try_one_way(Bytes trace, ImportOptimization optimization, Progress& progress);
+  void weigh_imports(Bytes trace, OptimizationTrial& trial, Progress& progress);
 
   AddressSpace plain_;
   AddressSpace optimized_;

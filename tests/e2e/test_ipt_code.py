@@ -50,17 +50,19 @@ class Drivers(ServiceTest):
         self.modules = {module["name"]: module for module in expected["modules"]}
         for name, module in self.modules.items():
             if module["in_store"]:
-                self.service.ok(
-                    "POST", "/artifacts", shared_data(f"ipt/symbols/{name}/{module['key']}/{name}"), name=name
-                )
+                self.service.ok("POST", "/artifacts", self.image(name), name=name)
         self.names = [event["name"] for event in expected["files"]["optimized.etl"]["events"]]
+        self.pasted = expected["extracts"]["event.hex"]["event"]
         self.events = self.events_of("optimized.etl")
 
     def events_of(self, file: str) -> dict[str, str]:
         return dict(zip(self.names, event_routes(self.service, shared_data(f"ipt/{file}")), strict=True))
 
-    def true_path(self, name: str) -> list[int]:
-        return [value for (value,) in struct.iter_unpack("<Q", shared_data(f"ipt/paths/optimized-{name}.addr.u64"))]
+    def image(self, name: str) -> bytes:
+        return shared_data(f"ipt/symbols/{name}/{self.modules[name]['key']}/{name}")
+
+    def true_path(self, name: str, file: str = "optimized") -> list[int]:
+        return [value for (value,) in struct.iter_unpack("<Q", shared_data(f"ipt/paths/{file}-{name}.addr.u64"))]
 
     def test_auto_tells_which_way_fits(self) -> None:
         for events, fits, other in ((self.events, "on", "off"), (self.events_of("plain.etl"), "off", "on")):
@@ -72,6 +74,17 @@ class Drivers(ServiceTest):
             self.assertIn("import_optimization at auto", forced["gaps"][0]["remedy"])
         self.assertEqual(path_of(self.service, self.events["unwrapped"]), self.true_path("unwrapped"))
 
+    def test_without_the_kernel_auto_is_never_wrong_and_invents_nothing(self) -> None:
+        with Service() as other:
+            for name in ("netdemo.sys", "fwdemo.sys"):
+                other.ok("POST", "/artifacts", self.image(name), name=name)
+            for file, fits in (("optimized", "on"), ("plain", "off")):
+                events = dict(zip(self.names, event_routes(other, shared_data(f"ipt/{file}.etl"))))
+                for name in ("unwrapped", "wrapped-4k", "wrapped-seam"):
+                    self.assertIn(other.ok("POST", f"{events[name]}/decode")["import_optimization"], (fits, "either"))
+                    ran = iter(self.true_path(name, file))
+                    self.assertTrue(all(address in ran for address in path_of(other, events[name])), (file, name))
+
     def test_the_first_pass_names_the_missing_module(self) -> None:
         reply = self.service.get(f"{self.events['missing-module']}/modules")
         (missing,) = [module for module in reply["items"] if module["code"] == "missing"]
@@ -80,11 +93,11 @@ class Drivers(ServiceTest):
         self.assertIn(missing["key"], missing["remedy"])
 
     def test_a_made_dump_is_all_the_code_that_a_decode_needs(self) -> None:
-        dump = self.service.get(f"{self.events['unwrapped']}/dump")
+        dump = self.service.get(f"{self.events[self.pasted]}/dump")
         with Service() as other:
             source = other.get(other.add(dump, "code.dmp"))["id"]
-            (event,) = event_routes(other, shared_data("ipt/unwrapped.pt"))
-            self.assertEqual(path_of(other, event, dump=source), self.true_path("unwrapped"))
+            (event,) = event_routes(other, shared_data("ipt/event.hex"))
+            self.assertEqual(path_of(other, event, dump=source), self.true_path(self.pasted))
             self.assertEqual(
                 {module["code"] for module in other.get(f"{event}/modules", dump=source)["items"]}, {"dump"}
             )

@@ -40,7 +40,7 @@ Json gap_json(const ipt::GapReport& report) {
 Schema optimization_trial_schema() {
   const Schema outcome =
       schema::object({{"instructions", schema::integer(), "How many were decoded."},
-                      {"contradictions", schema::integer(), "Gaps that show the code to be wrong."}});
+                      {"contradictions", schema::integer(), "Places where the trace shows the code to be wrong."}});
   return schema::object({{"bytes", schema::integer(), "How much of the trace it took to tell."},
                          {"on", outcome, "With import optimization."},
                          {"off", outcome, "Without it."}});
@@ -79,7 +79,7 @@ Fields ipt_summary_fields() {
       {"bytes", schema::integer(), "The length of the trace."},
       {"skipped_bytes", schema::integer(), "Those before the first PSB, after unwrapping."},
       {"import_optimization", schema::choice({"on", "off", "either"}),
-       "As it was asked for, or as it fits the trace. With either, it makes no difference."},
+       "As it was asked for, or as it fits the trace. With either, both ways do."},
       {"import_optimization_trial", schema::nullable(optimization_trial_schema()),
        "How auto chose. Null if there was nothing to try."},
       {"returns",

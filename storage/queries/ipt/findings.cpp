@@ -30,6 +30,8 @@ ipt::PathReview review_ipt_path(const IptInput& input, Progress& progress) {
 IptFindings ipt_findings(const IptInput& input, const ipt::FlowSummary& flow, Progress& progress) {
   const ipt::AddressSpace& code = input.code();
   ipt::PathReview review = ipt::needs_review(code) ? review_ipt_path(input, progress) : ipt::PathReview();
+  const bool is_forced_wrongly = !flow.gaps.empty() && input.is_forced_wrongly(progress);
+  if (is_forced_wrongly) review.before_gaps.clear();
   review.before_gaps.resize(flow.gaps.size());
 
   IptFindings findings{.fatal_call = review.fatal_call,
@@ -39,7 +41,15 @@ IptFindings ipt_findings(const IptInput& input, const ipt::FlowSummary& flow, Pr
     ipt::GapReport& gap =
         findings.gaps.emplace_back(ipt::report_gap(flow.gaps[index], code, review.before_gaps[index]));
     add_search_status(input.images(), gap);
+    if (is_forced_wrongly && ipt::is_contradiction(gap.gap.reason)) {
+      gap.remedy = "Leave import_optimization at auto: the trace fits the other way better.";
+    }
     findings.needs_dump = findings.needs_dump || gap.needs_dump;
+  }
+  if (input.trial() && input.trial()->is_undecided()) {
+    findings.warnings.emplace_back(
+        "The code at hand does not show whether import optimization was on. The path takes it to be, so that no call "
+        "into a missing image is followed on a guess.");
   }
   if (code.has_dump()) findings.pages_from_images.assign(review.image_pages.begin(), review.image_pages.end());
   for (std::string& warning : ipt::warnings_about(review, code)) findings.warnings.push_back(std::move(warning));

@@ -81,8 +81,19 @@ IptInput::IptInput(IptRecording recording, Progress& progress) : recording_(std:
   if (trial_) optimization_ = trial_->verdict();
 }
 
+// With optimization, a call into a missing image is a gap. Without, it takes the next TIP, which may not be its own.
+ipt::ImportOptimization IptInput::way() const {
+  return trial_ && trial_->is_undecided() ? ipt::ImportOptimization::kOn : optimization_;
+}
+
+bool IptInput::is_forced_wrongly(Progress& progress) const {
+  if (!recording_.import_optimization) return false;
+  const std::optional<ipt::OptimizationTrial> trial = recording_.code->try_both_ways(trace(), progress);
+  return trial && trial->verdict() != optimization_ && trial->verdict() != ipt::ImportOptimization::kEither;
+}
+
 ipt::FlowSummary IptInput::decode(ipt::PathSink& sink, Progress& progress, const ipt::FlowOptions& options) const {
-  return ipt::decode_flow(trace(), recording_.code->blocks(optimization_), sink, progress, options);
+  return ipt::decode_flow(trace(), recording_.code->blocks(way()), sink, progress, options);
 }
 
 Frame IptInput::frame_at(uint64_t address) const {

@@ -49,10 +49,12 @@ class IptInput {
   IptInput(IptRecording recording, Progress& progress);
 
   Bytes trace() const { return recording_.trace; }
-  const ipt::AddressSpace& code() const { return recording_.code->space(optimization_); }
+  const ipt::AddressSpace& code() const { return recording_.code->space(way()); }
   ipt::ImportOptimization import_optimization() const { return optimization_; }
   // Nothing if none was needed.
   const std::optional<ipt::OptimizationTrial>& trial() const { return trial_; }
+  // Whether import optimization was forced, and a trial would choose the other way.
+  bool is_forced_wrongly(Progress& progress) const;
   IptImages* images() const { return recording_.images.get(); }
 
   // The blocks that the sink is given live as long as the input.
@@ -63,6 +65,8 @@ class IptInput {
   std::shared_ptr<const symbols::ModuleSymbols> symbols_of(const ipt::Module& module) const;
 
  private:
+  ipt::ImportOptimization way() const;
+
   IptRecording recording_;
   std::optional<ipt::OptimizationTrial> trial_;
   ipt::ImportOptimization optimization_ = ipt::ImportOptimization::kEither;
