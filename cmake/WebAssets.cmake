@@ -2,12 +2,26 @@
 function(etwlens_embed_page target)
   set(web "${PROJECT_SOURCE_DIR}/web")
   file(GLOB_RECURSE inputs CONFIGURE_DEPENDS "${web}/src/*" "${web}/styles/*")
+  find_program(NPM NAMES npm.cmd npm REQUIRED)
   find_program(ESBUILD NAMES esbuild.cmd esbuild REQUIRED)
+
+  # Debian lacks uPlot. The lock file pins its version and checksum.
+  set(packages "${PROJECT_BINARY_DIR}/web/packages")
+  file(MAKE_DIRECTORY "${packages}")
+  add_custom_command(
+    OUTPUT "${packages}/installed"
+    COMMAND "${CMAKE_COMMAND}" -E copy "${web}/package.json" "${web}/package-lock.json" .
+    COMMAND "${NPM}" ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+    COMMAND "${CMAKE_COMMAND}" -E touch installed
+    WORKING_DIRECTORY "${packages}"
+    DEPENDS "${web}/package-lock.json"
+    COMMENT "Installing the page's libraries")
+
   add_custom_command(
     OUTPUT web/app.js web/style.css
     COMMAND "${ESBUILD}" "app=${web}/src/main.ts" "style=${web}/style.css" --bundle --minify --format=iife
-            --target=es2022 --log-level=warning --outdir=web
-    DEPENDS ${inputs} "${web}/style.css"
+            --alias:uplot=./web/packages/node_modules/uplot --target=es2022 --log-level=warning --outdir=web
+    DEPENDS ${inputs} "${web}/style.css" "${packages}/installed"
     COMMENT "Bundling the page")
   set(files "${web}/index.html" "${PROJECT_BINARY_DIR}/web/style.css" "${PROJECT_BINARY_DIR}/web/app.js")
 

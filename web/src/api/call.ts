@@ -45,6 +45,7 @@ export class Call<T> implements Source<T> {
     readonly method: "GET" | "POST" | "DELETE",
     private readonly path: string,
     private readonly query: Query = {},
+    readonly body: string | null = null,
   ) {}
 
   get url(): string {
@@ -55,18 +56,29 @@ export class Call<T> implements Source<T> {
   }
 
   get key(): string {
-    return `${this.method} ${this.url}`;
+    return `${this.method} ${this.url} ${this.body ?? ""}`;
   }
 
   with(query: Query): Call<T> {
-    return new Call(this.method, this.path, { ...this.query, ...query });
+    return new Call(this.method, this.path, { ...this.query, ...query }, this.body);
   }
 
   async load(signal?: AbortSignal): Promise<T> {
-    const { status, body } = await request(this.url, { method: this.method, headers: authorization(), signal });
+    const options = { method: this.method, headers: authorization(), body: this.body, signal };
+    const { status, body } = await request(this.url, options);
     if (status === UNAUTHORIZED) signOut(problemInReply(status, body));
     return readReply(status, body) as T;
   }
+}
+
+/** Several answers, asked for at once. */
+export function together<Replies extends unknown[]>(
+  ...sources: { [Index in keyof Replies]: Source<Replies[Index]> }
+): Source<Replies> {
+  return {
+    key: sources.map((source) => source.key).join(),
+    load: (signal) => Promise.all(sources.map((source) => source.load(signal))) as Promise<Replies>,
+  };
 }
 
 /** The items of every page of some lists. Only for lists that are short by nature, such as processes. */

@@ -1,7 +1,8 @@
 import { Call, encode, type Query } from "./call";
 import type * as Api from "./types";
 
-const of = (trace: string) => `/traces/${encode(trace)}`;
+/** The start of a trace's routes. */
+export const of = (trace: string) => `/traces/${encode(trace)}`;
 
 export const status = () => new Call<unknown>("GET", "/status");
 export const signIn = () => new Call<{ token: string }>("POST", "/sign-in");
@@ -14,6 +15,7 @@ export const importTrace = (name: string) => new Call<Api.Trace>("POST", "/trace
 export const deleteTrace = (id: string) => new Call<null>("DELETE", of(id));
 export const addArtifact = (query: Query) => new Call<Api.Artifact>("POST", "/artifacts", query);
 
+export const overview = (id: string, query: Query) => new Call<Api.Overview>("GET", `${of(id)}/overview`, query);
 export const processes = (id: string) => new Call<Api.Page<Api.Process>>("GET", `${of(id)}/processes`);
 export const eventTypes = (id: string) => new Call<Api.Page<Api.EventType>>("GET", `${of(id)}/event-types`);
 export const timeline = (id: string, query: Query) => new Call<Api.Timeline>("GET", `${of(id)}/timeline`, query);

@@ -5,6 +5,47 @@ export interface Page<Item> {
   next: string | null;
 }
 
+export interface NotRecorded {
+  source: string | null;
+  remedy: string;
+}
+
+export interface Coverage {
+  from: number;
+  to: number;
+  lost: { events: number; buffers: number; outages: number };
+  expired: boolean;
+}
+
+/** What the reply of any analysis may say about itself. */
+export interface Analysis {
+  not_recorded?: NotRecorded | null;
+  coverage?: Coverage;
+  warnings?: string[];
+}
+
+export interface Finding {
+  severity: "fault" | "warning" | "note";
+  text: string;
+  from: number | null;
+  to: number | null;
+  route: string;
+}
+
+export interface Question {
+  name: string;
+  question: string;
+  answerable: boolean;
+  route: string;
+  not_recorded: NotRecorded | null;
+  problem: string | null;
+}
+
+export interface Overview {
+  findings: Finding[];
+  questions: Question[];
+}
+
 export interface Job {
   id: string;
   state: "queued" | "running" | "succeeded" | "failed" | "cancelled";
@@ -26,10 +67,16 @@ export interface Trace {
   start: string | null;
   duration_ns: number;
   events: number;
+  whole_from_ts: number | null;
   bytes: number;
   lost: { events: number; buffers: number; outages: number };
   machine: { os_build: number | null; cpus: number | null; pointer_size: number | null };
   warnings: string[];
+}
+
+/** The trace that the page shows. While it records, its members are kept up to date. */
+export interface OpenTrace extends Trace {
+  questions: Question[];
 }
 
 export interface Process {
@@ -52,13 +99,16 @@ export interface Timeline {
   from: number;
   bucket_ns: number;
   counts: number[];
-  coverage: { from: number; to: number };
+  coverage: Coverage;
 }
 
 export interface Frame {
   address: string | null;
   module: string | null;
+  function: string | null;
   symbol: string | null;
+  file: string | null;
+  line: number | null;
 }
 
 /** Whose an event or a snapshot is. */

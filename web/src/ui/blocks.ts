@@ -26,6 +26,21 @@ export function titledPane(title: string, ...content: Child[]): HTMLElement {
   return pane(title, h("header", {}, h("h2", {}, title)), content);
 }
 
+/** A pane whose heading has controls at its right. */
+export function paneWithTools(title: string, tools: Child, ...content: Child[]): HTMLElement {
+  return pane(title, h("header", {}, h("h2", {}, title), h("div", { class: "tools" }, tools)), content);
+}
+
+/** Panes side by side, which take the height that is left. */
+export function split(...panes: Child[]): HTMLElement {
+  return h("div", { class: "split" }, panes);
+}
+
+/** Such as "quote.cpp:41"; null without a PDB. */
+export function sourceLine({ file, line }: Frame): string | null {
+  return file ? `${file.split(/[\\/]/).at(-1) ?? file}:${line ?? 0}` : null;
+}
+
 export function frameName(frame: Frame): string {
   return frame.symbol ?? frame.address ?? "unknown";
 }
@@ -35,9 +50,9 @@ export function stack(frames: readonly Frame[], headline?: Frame): HTMLElement {
   const lines = frames.map((frame) =>
     h(
       "li",
-      { class: frame === headline ? "headline" : null },
+      { class: frame === headline ? "headline" : null, title: frame.file ?? null },
       h("span", {}, frameName(frame)),
-      frame.symbol !== null && h("span", { class: "quiet" }, frame.address),
+      frame.symbol !== null && h("span", { class: "quiet" }, sourceLine(frame) ?? frame.address),
     ),
   );
   return h("ol", { class: "stack", "aria-label": "Stack" }, lines);

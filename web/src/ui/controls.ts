@@ -1,13 +1,19 @@
 // Form controls that show a value of the URL, and report what the user makes of it.
 
-import { follow } from "../place";
+import { follow, go, linkWith, param, type Params } from "../place";
 import { button, type Child, h } from "./dom";
+import { onTraceChange } from "./live";
 
 const TYPING_PAUSE_MS = 300;
 
 export interface Binding {
   get: () => string;
   set: (value: string) => void;
+}
+
+/** To a parameter of the URL. `alongside` is what else a change sets, such as a selection that it ends. */
+export function bindParam(name: string, alongside: Params = {}): Binding {
+  return { get: () => param(name) ?? "", set: (value) => go(linkWith({ ...alongside, [name]: value })) };
 }
 
 export function labelled(label: string, control: HTMLElement, className = ""): HTMLElement {
@@ -53,6 +59,17 @@ export function select(signal: AbortSignal, options: Child, binding: Binding): H
   return element;
 }
 
+/** A few choices, all in sight. The first is the one that an empty value means. */
+export function segments(signal: AbortSignal, label: string, titles: Record<string, string>, binding: Binding) {
+  const buttons = Object.entries(titles).map(([value, title], index) => {
+    const element = button(title, () => binding.set(index === 0 ? "" : value));
+    const isChosen = () => binding.get() === value || (index === 0 && binding.get() === "");
+    follow(signal, () => element.setAttribute("aria-pressed", String(isChosen())));
+    return element;
+  });
+  return h("div", { class: "segments", role: "group", "aria-label": label }, buttons);
+}
+
 export function filePicker(label: string, take: (files: File[]) => void, className = ""): Child {
   const input = h("input", { type: "file", multiple: true, hidden: true });
   input.addEventListener("change", () => {
@@ -63,7 +80,7 @@ export function filePicker(label: string, take: (files: File[]) => void, classNa
 }
 
 /** For a link that keeps the URL's other parameters, and so must change with them. */
-export function liveLink(signal: AbortSignal, text: string | number, link: () => string): HTMLAnchorElement {
+export function liveLink(signal: AbortSignal, text: Child, link: () => string): HTMLAnchorElement {
   const anchor = h("a", {}, text);
   follow(signal, () => (anchor.href = link()));
   return anchor;
@@ -73,12 +90,18 @@ export interface Tab {
   title: string;
   link: () => string;
   isCurrent: () => boolean;
+  isShown?: () => boolean;
 }
 
 export function tabs(signal: AbortSignal, label: string, items: readonly Tab[]): HTMLElement {
-  const anchors = items.map(({ title, link, isCurrent }) => {
+  const anchors = items.map(({ title, link, isCurrent, isShown }) => {
     const anchor = liveLink(signal, title, link);
-    follow(signal, () => anchor.setAttribute("aria-current", isCurrent() ? "page" : "false"));
+    const update = () => {
+      anchor.setAttribute("aria-current", isCurrent() ? "page" : "false");
+      anchor.hidden = !isCurrent() && isShown?.() === false;
+    };
+    follow(signal, update);
+    onTraceChange(signal, update);
     return anchor;
   });
   return h("nav", { class: "tabs", "aria-label": label }, anchors);

@@ -8,7 +8,8 @@ const CONFIRMATION_MS = 1500;
 function curlLine(call: Call<unknown>): string {
   const program = navigator.userAgent.includes("Windows") ? "curl.exe" : "curl";
   const method = call.method === "GET" ? "" : ` -X ${call.method}`;
-  return `${program}${method} -H "Authorization: Bearer $(etwlens token)" "${location.origin}${call.url}"`;
+  const body = call.body === null ? "" : ` --data-raw '${call.body.replaceAll("'", String.raw`'\''`)}'`;
+  return `${program}${method} -H "Authorization: Bearer $(etwlens token)"${body} "${location.origin}${call.url}"`;
 }
 
 export function curlButton(call: () => Call<unknown>): HTMLElement {

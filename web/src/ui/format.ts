@@ -14,6 +14,7 @@ const TIME_UNITS = [
 
 // The page is in English, and its times are typed back with a decimal point.
 const grouped = new Intl.NumberFormat("en-US");
+const abbreviated = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 function rounded(value: number): string {
   return grouped.format(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
@@ -33,6 +34,30 @@ export function bytes(value: number): string {
   return `${rounded(value / 1024 ** power)} ${BYTE_UNITS[power] ?? ""}`;
 }
 
+export function bytesPerSecond(value: number): string {
+  return `${bytes(value)}/s`;
+}
+
+/** To three digits, for what is not a whole number. */
+export function decimal(value: number): string {
+  return rounded(value);
+}
+
+/** Such as 1.2M, where there is little room. */
+export function compact(value: number): string {
+  return abbreviated.format(value);
+}
+
+/** `value` is from 0 to 100, as in the API. What is too small to show is still told from nothing. */
+export function percent(value: number): string {
+  if (value > 0 && value < 0.05) return "<0.1%";
+  return `${grouped.format(Number(value.toFixed(1)))}%`;
+}
+
+export function megahertz(value: number): string {
+  return value >= 1000 ? `${rounded(value / 1000)} GHz` : `${rounded(value)} MHz`;
+}
+
 export function signed(value: number, format: (size: number) => string): string {
   const sign = value > 0 ? "+" : "−";
   return (value === 0 ? "" : sign) + format(Math.abs(value));
@@ -46,6 +71,11 @@ export function duration(nanos: number): string {
 /** Seconds since a trace's start. ETW's clock has seven decimals. */
 export function seconds(ts: number, decimals = 7): string {
   return (ts / NANOS_PER_SECOND).toFixed(decimals);
+}
+
+/** How many decimals of a second tell times apart that are `nanos` from each other. */
+export function decimalsFor(nanos: number): number {
+  return Math.max(0, Math.min(9, Math.ceil(-Math.log10(nanos / NANOS_PER_SECOND) - 1e-9)));
 }
 
 /** An RFC 3339 time in UTC, to the second. */

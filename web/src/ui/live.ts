@@ -1,19 +1,18 @@
 // A trace that is recording is asked for again and again, and the views that show its present follow.
 
-import * as routes from "../api/routes";
-import type { Trace } from "../api/types";
+import { openTrace } from "../api/open_trace";
+import type { OpenTrace } from "../api/types";
 
 const BEAT_MS = 2000;
 const changes = new EventTarget();
 
 /** Keeps `trace` up to date for as long as it records. */
-export function watch(signal: AbortSignal, trace: Trace): void {
+export function watch(signal: AbortSignal, trace: OpenTrace): void {
   const beat = async () => {
     if (signal.aborted) return;
     if (!document.hidden) {
       // The next beat tries again, and a view says what is wrong as soon as it is used.
-      const latest = await routes
-        .trace(trace.id)
+      const latest = await openTrace(trace.id)
         .load(signal)
         .catch(() => null);
       Object.assign(trace, latest);

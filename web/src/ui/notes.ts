@@ -1,7 +1,8 @@
 import { asProblem } from "../api/problem";
+import type { Analysis, NotRecorded } from "../api/types";
 import { type Child, h } from "./dom";
 
-type Tone = "info" | "warning" | "error";
+export type Tone = "info" | "good" | "warning" | "error";
 
 /** The API's sentences put commands and parameters between backticks. */
 export function prose(text: string): Child {
@@ -13,7 +14,7 @@ export function note(tone: Tone, ...content: Child[]): HTMLElement {
 }
 
 export function warnings(texts: readonly string[]): Child {
-  return texts.map((text) => note("warning", text));
+  return texts.map((text) => note("warning", prose(text)));
 }
 
 export function problemNote(failure: unknown, ...actions: Child[]): HTMLElement {
@@ -24,6 +25,15 @@ export function problemNote(failure: unknown, ...actions: Child[]): HTMLElement 
 /** For a place with nothing to show: says so, and what would fill it. */
 export function placeholder(what: string, advice = ""): HTMLElement {
   return h("div", { class: "placeholder" }, h("strong", {}, what), h("p", {}, prose(advice)));
+}
+
+export function notRecorded({ remedy }: NotRecorded): HTMLElement {
+  return placeholder("This trace did not record it", remedy);
+}
+
+/** A reply's warnings. Loss is left to the trace's badge and timeline, which every view shares. */
+export function caveats(reply: Analysis): Child {
+  return warnings(reply.warnings ?? []);
 }
 
 export function badge(tone: Tone, text: string): HTMLElement {

@@ -2,11 +2,13 @@
 // ends when it is replaced, and with it every request and listener that the content started.
 
 import type { Source } from "../api/call";
+import type { Analysis } from "../api/types";
 import { follow } from "../place";
+import { isFollowing } from "../range";
 import { button, type Child, fill, h } from "./dom";
 import { Lifetime } from "./lifetime";
 import { isInUse, onTraceChange } from "./live";
-import { problemNote } from "./notes";
+import { caveats, notRecorded, problemNote } from "./notes";
 
 /** Draws again whenever `choose` gives another value. */
 export function switcher<Choice>(
@@ -62,10 +64,11 @@ export class Panel<T> {
       .catch((failure: unknown) => settle(() => problemNote(failure, retry)));
   }
 
-  /** Redraws, without dimming, as the open trace grows and `isWanted` holds. */
+  /** Redraws, without dimming, as the open trace grows, unless it is paused or `isWanted` says no. */
   keepLive(signal: AbortSignal, isWanted: () => boolean = () => true): this {
     let isLoading = false;
-    const mayRedraw = () => isWanted() && !isInUse(this.element) && !this.element.hasAttribute("aria-busy");
+    const mayRedraw = () =>
+      isFollowing() && isWanted() && !isInUse(this.element) && !this.element.hasAttribute("aria-busy");
     onTraceChange(signal, () => {
       if (isLoading || !mayRedraw()) return;
       const source = this.source();
@@ -89,6 +92,17 @@ export function panel<T>(
   draw: (reply: T, signal: AbortSignal) => Child,
 ): HTMLElement {
   return new Panel(signal, source, draw).element;
+}
+
+/** A panel that follows a recording, says what is not recorded in place of drawing zeros, and shows warnings. */
+export function analysis<T extends Analysis>(
+  signal: AbortSignal,
+  source: () => Source<T>,
+  draw: (reply: T, signal: AbortSignal) => Child,
+): HTMLElement {
+  const drawIfRecorded = (reply: T, content: AbortSignal) =>
+    reply.not_recorded ? notRecorded(reply.not_recorded) : [caveats(reply), draw(reply, content)];
+  return new Panel(signal, source, drawIfRecorded).keepLive(signal).element;
 }
 
 /** Draws again whenever the open trace has changed. */

@@ -1,6 +1,8 @@
 import { follow } from "../place";
 import { type Child, h } from "./dom";
 import { seconds } from "./format";
+import { switcher } from "./regions";
+import { sortedRows, sortHeading, sortOf } from "./sorting";
 
 export interface Column<Row> {
   title: string;
@@ -8,6 +10,8 @@ export interface Column<Row> {
   /** In CSS. Columns without one share what is left. */
   width?: string;
   kind?: "number" | "code" | "quiet";
+  /** Makes the heading sort: a value of the API's `sort`, or a key for sorting the rows at hand. */
+  sort?: string | ((row: Row) => number | string | null);
 }
 
 /** A choice of one row, which the URL holds. */
@@ -21,11 +25,15 @@ export interface TableSpec<Row> {
   columns: readonly Column<Row>[];
   selection?: Selection<Row>;
   rowClass?: (row: Row) => string | null;
+  /** The URL's parameter for the order, if not `sort`. Each table of a view needs its own. */
+  sortParam?: string;
+  /** The API's `sort` where the URL has none. */
+  usualSort?: string;
 }
 
 const MIN_TIME_DIGITS = 7; // leaves room for the heading
 
-const KEY_STEPS = new Map([
+export const KEY_STEPS = new Map([
   ["ArrowUp", -1],
   ["ArrowDown", 1],
   ["PageUp", -15],
@@ -36,13 +44,14 @@ const KEY_STEPS = new Map([
   [" ", 0],
 ]);
 
-function heading<Row>({ title, width, kind }: Column<Row>): HTMLElement {
+export function heading<Row>(column: Column<Row>): HTMLElement {
+  const { title, width, kind } = column;
   const element = h("th", { scope: "col", class: kind === "number" ? kind : null }, title);
   if (width) element.style.width = width;
   return element;
 }
 
-function showClippedText({ target }: MouseEvent): void {
+export function showClippedText({ target }: MouseEvent): void {
   if (target instanceof HTMLTableCellElement && target.scrollWidth > target.clientWidth) {
     target.title = target.textContent;
   }
@@ -72,21 +81,28 @@ function makeSelectable<Row>(signal: AbortSignal, lines: HTMLElement[], rows: re
   requestAnimationFrame(() => lines[rows.findIndex(choice.isSelected)]?.scrollIntoView({ block: "nearest" }));
 }
 
-export function table<Row>(signal: AbortSignal, spec: TableSpec<Row>, rows: readonly Row[]): HTMLElement {
+function drawTable<Row>(signal: AbortSignal, spec: TableSpec<Row>, rows: readonly Row[]): HTMLElement {
   const { label, columns, selection, rowClass } = spec;
   const lines = rows.map((row, index) => {
     const cells = columns.map(({ cell, kind }) => h("td", { class: kind ?? null }, cell(row, index)));
     return h("tr", { class: rowClass?.(row) ?? null }, cells);
   });
   if (selection) makeSelectable(signal, lines, rows, selection);
+  const headings = columns.map((column) => sortHeading(heading(column), spec, column));
   const element = h(
     "table",
     { "aria-label": label, role: selection ? "grid" : null },
-    h("thead", {}, h("tr", {}, columns.map(heading))),
+    h("thead", {}, h("tr", {}, headings)),
     h("tbody", {}, lines),
   );
   element.addEventListener("mouseover", showClippedText);
   return h("div", { class: "scroll", tabindex: selection ? null : 0 }, element);
+}
+
+export function table<Row>(signal: AbortSignal, spec: TableSpec<Row>, rows: readonly Row[]): HTMLElement {
+  if (!spec.columns.some(({ sort }) => sort !== undefined)) return drawTable(signal, spec, rows);
+  const draw = (_order: unknown, content: AbortSignal) => drawTable(content, spec, sortedRows(spec, rows));
+  return switcher(signal, () => sortOf(spec), draw);
 }
 
 /** Wide enough for any time of a trace that is `durationNs` long. */

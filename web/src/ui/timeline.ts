@@ -1,6 +1,6 @@
 import type { Timeline } from "../api/types";
 import { type Child, fill, h, svg } from "./dom";
-import { duration, NANOS_PER_SECOND, plural, seconds } from "./format";
+import { decimalsFor, duration, NANOS_PER_SECOND, plural, seconds } from "./format";
 
 export const TIMELINE_BUCKETS = 300;
 
@@ -14,10 +14,6 @@ const MIN_BAR_HEIGHT = 4; // a lone event stays visible beside a burst
 export type OnRange = (range: { from: string | null; to: string | null }) => void;
 
 const percent = (share: number) => `${100 * share}%`;
-
-function decimalsFor(nanos: number): number {
-  return Math.max(0, Math.min(9, Math.ceil(-Math.log10(nanos / NANOS_PER_SECOND) - 1e-9)));
-}
 
 // On a linear scale, the burst of rundown events at a trace's end would flatten all else.
 function bars({ counts }: Timeline, bucketsInView: number): SVGElement {

@@ -1,18 +1,22 @@
 import type { Trace } from "../api/types";
 import { linkTo, type Params } from "../place";
+import { range } from "../range";
 
-export type Section = "overview" | "events" | "ipt" | "heap";
-
-const FIRST_SECTION_OF_KIND = new Map<string | null, Section>([
+const FIRST_SECTION_OF_KIND = new Map<string | null, string>([
   ["intel_pt", "ipt"],
   ["heap_stream", "heap"],
   ["umdh", "heap"],
 ]);
 
-export function firstSection(trace: Trace): Section {
+export function firstSection(trace: Trace): string {
   return FIRST_SECTION_OF_KIND.get(trace.kind) ?? "overview";
 }
 
 export function traceLink(trace: Trace, section = firstSection(trace), params: Params = {}): string {
   return linkTo(["traces", trace.id, section], params);
+}
+
+/** To another view of the open trace, over the same range. */
+export function viewLink(trace: Trace, view: string, params: Params = {}): string {
+  return traceLink(trace, view, { ...range(), ...params });
 }
