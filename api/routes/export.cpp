@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "api/export/chrome_timeline.h"
 #include "api/export/rows.h"
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
@@ -27,10 +28,20 @@ Reply plain_database(storage::Store& store, storage::TraceReader& reader, TimeRa
       .download_as(reader.info().name + ".db");
 }
 
+Reply chrome_timeline(storage::Store& store, const storage::TraceInfo& trace, TimeRange range, Progress& progress) {
+  const auto produce = [&store, &progress, range, id = trace.id](Output& output) {
+    storage::TraceReader reader = store.read(id, progress);
+    write_chrome_timeline(reader, range, output);
+  };
+  return Reply::stream(kJsonType, produce).download_as(trace.name + ".json");
+}
+
 Reply export_trace(storage::Store& store, const Request& request) {
   storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const TimeRange range = requested_range(request, reader.info());
-  Reply reply = plain_database(store, reader, range);
+  Reply reply = request.get<std::string>("format") == "sqlite"
+                    ? plain_database(store, reader, range)
+                    : chrome_timeline(store, reader.info(), range, request.progress());
   add_caveat_headers({{"coverage", coverage_json(reader.info(), range)}}, reply);
   return reply;
 }
@@ -42,9 +53,10 @@ void add_export_routes(RouteTable& routes, storage::Store& store) {
               .path = "/traces/{id}/export",
               .summary = "Download a range of a trace for another tool",
               .lane = Lane::kLong,
-              .parameters =
-                  Fields{required({"format", schema::choice({"sqlite"}), "A plain SQLite file."})} + range_parameters(),
-              .other_types = {std::string(kSqliteType)},
+              .parameters = Fields{required({"format", schema::choice({"sqlite", "chrome"}),
+                                             "A plain SQLite file, or a timeline for Perfetto."})} +
+                            range_parameters(),
+              .other_types = {std::string(kSqliteType), std::string(kJsonType)},
               .errors = {ErrorCode::kDiskFull},
               .handler = [&store](const Request& request) { return export_trace(store, request); }});
 }

@@ -1,4 +1,4 @@
-"""The overview, and the ways out of a trace: CSV, JSON Lines and a plain SQLite file."""
+"""The overview, and the ways out of a trace: CSV, JSON Lines, a plain SQLite file and a timeline."""
 
 import contextlib
 import csv
@@ -88,6 +88,20 @@ class ExportTest(ServiceTest):
             )
             stack = self.service.get(f"{DEMO}/events/{event}")["stack"]
             self.assertEqual([symbol for symbol, in frames], [frame["symbol"] for frame in stack])
+
+    def test_a_timeline_for_perfetto_has_every_slice_and_none_overlap(self):
+        events = self.service.get(f"{DEMO}/export", format="chrome")["traceEvents"]
+        slices = [event for event in events if event["ph"] == "X"]
+        for table in ("cpu_runs", "idle_periods", "interrupts", "system_calls", "thread_waits"):
+            [[rows]] = self.service.ok("POST", f"{DEMO}/query", {"sql": f"SELECT count(*) FROM {table}"})["rows"]
+            self.assertEqual(sum(event["cat"] == table for event in slices), rows, table)
+            self.assertGreater(rows, 0, table)
+        ends = {}
+        for event in slices:
+            track = event["pid"], event["tid"]
+            self.assertGreaterEqual(round(event["ts"] * 1000), ends.get(track, 0), event)
+            ends[track] = round((event["ts"] + event["dur"]) * 1000)
+        self.assertIn("Process/Start", [event["name"] for event in events if event["ph"] == "i"])
 
     def test_the_overview_leads_to_the_evidence_of_each_finding(self):
         overview = self.service.get(f"{DEMO}/overview")
