@@ -40,6 +40,10 @@ function(etwlens_warn target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                                              -Wno-missing-field-initializers -Werror)
   endif()
+  # In a unit, GCC takes each source file for a header, and inlines enough to misjudge std::optional (its bug 80635).
+  if(ETWLENS_UNITS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage -Wno-maybe-uninitialized)
+  endif()
 endfunction()
 
 # The headers that most files use, and any further ones given. The preset `dev` compiles without them, so it finds a

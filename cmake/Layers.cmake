@@ -69,5 +69,5 @@ function(etwlens_restrict dependency)
   get_target_property(include ${dependency} INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(definitions ${dependency} INTERFACE_COMPILE_DEFINITIONS)
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${system_include}${include}"
-                                                    COMPILE_DEFINITIONS "${definitions}")
+                                                    COMPILE_DEFINITIONS "${definitions}" SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kShownRows = 20;
 constexpr size_t kShownFrames = 6;
-constexpr std::string_view kLine = "{:<14}  {:>12}  {:>12}  {:>8}  {}\n";
+constexpr std::string_view kVerdictLine = "{:<14}  {:>12}  {:>12}  {:>8}  {}\n";
 
 std::string heading(const storage::HeapLeaks& leaks, const heap::Report& report) {
   const storage::SnapshotInfo& first = leaks.snapshots.front().info;
@@ -25,11 +25,11 @@ std::string heading(const storage::HeapLeaks& leaks, const heap::Report& report)
     text += fmt::format(", committed {:+}", *committed);
   }
   if (leaks.snapshots.size() > 2) text += fmt::format(", leaked {}", report.leaked_bytes());
-  return text + "\n\n" + fmt::format(kLine, "verdict", "leaked", "bytes", "blocks", "where");
+  return text + "\n\n" + fmt::format(kVerdictLine, "verdict", "leaked", "bytes", "blocks", "where");
 }
 
 std::string line_of(const heap::Group& group) {
-  return fmt::format(kLine, group.verdict ? name_of(*group.verdict) : "-",
+  return fmt::format(kVerdictLine, group.verdict ? name_of(*group.verdict) : "-",
                      group.leaked_bytes > 0 ? std::to_string(group.leaked_bytes) : "-",
                      fmt::format("{:+}", group.growth().bytes), fmt::format("{:+}", group.growth().blocks),
                      std::string(group.depth, ' ') + api::printable(group.name));
