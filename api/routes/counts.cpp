@@ -1,3 +1,5 @@
+#include <vector>
+
 #include <nlohmann/json.hpp>
 
 #include "api/routes/analysis.h"
@@ -24,6 +26,14 @@ Json list_event_types(storage::Store& store, const Request& request) {
   return page;
 }
 
+std::vector<bool> lossy_spans(const storage::TraceInfo& trace, const Buckets& buckets) {
+  std::vector<bool> lossy(buckets.count());
+  for (const storage::Loss& loss : trace.losses) {
+    buckets.spread(loss.range, [&lossy](size_t index, Nanos) { lossy[index] = true; });
+  }
+  return lossy;
+}
+
 Json show_timeline(storage::Store& store, const Request& request) {
   storage::TraceReader reader = store.read(request.path("id"), request.progress());
   const storage::EventFilter filter = requested_events(request, reader);
@@ -31,6 +41,7 @@ Json show_timeline(storage::Store& store, const Request& request) {
   return {{"from", timeline.from},
           {"bucket_ns", timeline.bucket_ns},
           {"counts", timeline.counts},
+          {"lossy", lossy_spans(reader.info(), requested_buckets(request, filter.range))},
           {"coverage", coverage_json(reader.info(), filter.range)}};
 }
 
@@ -53,6 +64,8 @@ void add_count_routes(RouteTable& routes, storage::Store& store) {
               .parameters = event_parameters() + bucket_parameters(),
               .reply = schema::object(
                   bucket_fields() + Fields{{"counts", schema::array(schema::integer()), "The matching events in each."},
+                                           {"lossy", schema::array(schema::boolean()),
+                                            "Whether events of any kind may be missing from each."},
                                            coverage_field()}),
               .handler = [&store](const Request& request) { return show_timeline(store, request); }});
 }

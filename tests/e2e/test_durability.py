@@ -82,3 +82,5 @@ class DurabilityTest(unittest.TestCase):
             self.assertIn("disk", service.get(trace)["warnings"][0])
             self.assertGreater(service.get(f"{trace}/events", limit=1)["coverage"]["lost"]["store"], 0)
             self.assertEqual(service.get(f"{trace}/events", to="10ms")["coverage"]["lost"]["store"], 0)
+            lossy = service.get(f"{trace}/timeline", buckets=1000)["lossy"]
+            self.assertEqual((lossy[0], any(lossy)), (False, True))
