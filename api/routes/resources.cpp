@@ -20,6 +20,7 @@ void add_resource_routes(RouteTable& routes, storage::Store& store) {
   add_cpu_routes(routes, store);
   add_power_routes(routes, store);
   add_interrupt_routes(routes, store);
+  add_io_routes(routes, store);
 }
 
 }  // namespace etwlens::api

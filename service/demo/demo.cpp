@@ -5,6 +5,7 @@
 
 #include "decoder/writers/etl_writer.h"
 #include "service/demo/crash.h"
+#include "service/demo/io.h"
 #include "service/demo/ledger_driver.h"
 #include "service/demo/power.h"
 #include "service/demo/programs.h"
@@ -21,8 +22,9 @@ constexpr const char* kCrashName = "demo-crash";
 Events story() {
   const std::vector<Sleep> all_sleeps = sleeps();
   Events events;
-  for (const Events& chapter : {machine_events(), cpu_events(), network_events(), heap_events(),
-                                power_events(all_sleeps), interrupt_events(all_sleeps), traced_call_events()}) {
+  for (const Events& chapter :
+       {machine_events(), cpu_events(), network_events(), heap_events(), power_events(all_sleeps),
+        interrupt_events(all_sleeps), traced_call_events(), io_events()}) {
     events.insert(events.end(), chapter.begin(), chapter.end());
   }
   return events;

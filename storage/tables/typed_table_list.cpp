@@ -1,5 +1,6 @@
 #include "storage/queries/cpu/tables.h"
 #include "storage/queries/interrupts/table.h"
+#include "storage/queries/io/tables.h"
 #include "storage/queries/power/tables.h"
 #include "storage/tables/typed_table.h"
 
@@ -8,7 +9,8 @@ namespace etwlens::storage {
 std::vector<const TypedTable*> typed_tables() {
   return {&kCpuSamplesTable,  &kCpuRunsTable,     &kThreadWaitsTable,    &kSystemCallsTable,
           &kInterruptsTable,  &kIdlePeriodsTable, &kIdleSelectionsTable, &kExitLatenciesTable,
-          &kPowerLevelsTable, &kHwpRequestsTable, &kUtilityTable};
+          &kPowerLevelsTable, &kHwpRequestsTable, &kUtilityTable,        &kNetworkTable,
+          &kDiskIoTable,      &kFileIoTable,      &kHardFaultsTable,     &kRegistryTable};
 }
 
 }  // namespace etwlens::storage

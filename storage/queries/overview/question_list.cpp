@@ -2,6 +2,7 @@
 #include "storage/queries/dump/report.h"
 #include "storage/queries/heap/question.h"
 #include "storage/queries/interrupts/question.h"
+#include "storage/queries/io/questions.h"
 #include "storage/queries/ipt/question.h"
 #include "storage/queries/overview/question.h"
 #include "storage/queries/power/questions.h"
@@ -12,7 +13,8 @@ std::vector<const Question*> questions() {
   return {
       &kDumpQuestion,        &kCpuSamplesQuestion,  &kCpuTimeQuestion,   &kThreadWaitsQuestion,
       &kThreadWakesQuestion, &kSystemCallsQuestion, &kInterruptQuestion, &kIdleQuestion,
-      &kSpeedQuestion,       &kLeakQuestion,        &kIptQuestion,
+      &kSpeedQuestion,       &kLeakQuestion,        &kIptQuestion,       &kNetworkQuestion,
+      &kDiskQuestion,        &kFileQuestion,        &kHardFaultQuestion, &kRegistryQuestion,
   };
 }
 

@@ -1,0 +1,46 @@
+#include "decoder/io/payload_layout.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "decoder/base/byte_cursor.h"
+#include "decoder/events/builtin/builtin_schemas.h"
+
+namespace etwlens::io {
+
+std::optional<uint64_t> FieldPlace::number(Bytes payload) const {
+  if (!offset) return std::nullopt;
+  uint64_t value = 0;
+  std::memcpy(&value, payload.data() + *offset, std::min(size, sizeof(value)));
+  return value;
+}
+
+std::string FieldPlace::text(Bytes payload) const {
+  return offset ? ByteCursor(payload.subspan(*offset), "A name").utf16_string() : std::string();
+}
+
+PayloadLayout::PayloadLayout(const EventType& type) : pointer_size_(type.pointer_size) {
+  const events::EventSchema* const schema = events::find_schema(events::builtin_schemas(), type).event;
+  if (schema == nullptr) return;
+  fields_ = schema->fields.get();
+  for (const events::FieldSchema& field : *fields_) {
+    const std::optional<size_t> size = events::fixed_size(field.type, pointer_size_);
+    if (!size || field.optional) break;
+    least_size_ += *size;
+  }
+}
+
+FieldPlace PayloadLayout::place(std::string_view name) const {
+  if (fields_ == nullptr) return {};
+  size_t offset = 0;
+  for (const events::FieldSchema& field : *fields_) {
+    if (field.optional) break;
+    const std::optional<size_t> size = events::fixed_size(field.type, pointer_size_);
+    if (field.name == name) return {offset, size.value_or(0)};
+    if (!size) break;
+    offset += *size;
+  }
+  return {};
+}
+
+}  // namespace etwlens::io

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "storage/queries/overview/question.h"
+
+namespace etwlens::storage {
+
+constexpr std::string_view kUnreadableIoRecord =
+    "It is cut short, of an unknown version, or its times cannot be right.";
+
+// A payload reader for each type of event, made when the first of that type is met.
+template <typename Reader>
+class ReadersByType {
+ public:
+  explicit ReadersByType(const TraceIndex& index) : readers_(index.types.size()) {}
+
+  template <typename... More>
+  const Reader& of(const StoredEvent& event, More... more) {
+    std::optional<Reader>& reader = readers_[event.type_id()];
+    if (!reader) reader.emplace(event.type().type, more...);
+    return *reader;
+  }
+
+ private:
+  std::vector<std::optional<Reader>> readers_;
+};
+
+// Whether any event that is still held has such a type.
+inline bool holds_events(const TraceIndex& index, bool (*is_wanted)(const TypeInfo& type)) {
+  return can_answer(index, {.is_evidence = is_wanted});
+}
+
+}  // namespace etwlens::storage
