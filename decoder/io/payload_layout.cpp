@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "decoder/base/byte_cursor.h"
+#include "decoder/base/text.h"
 #include "decoder/events/builtin/builtin_schemas.h"
 
 namespace etwlens::io {
@@ -16,7 +16,14 @@ std::optional<uint64_t> FieldPlace::number(Bytes payload) const {
 }
 
 std::string FieldPlace::text(Bytes payload) const {
-  return offset ? ByteCursor(payload.subspan(*offset), "A name").utf16_string() : std::string();
+  if (!offset) return {};
+  const Bytes rest = payload.subspan(*offset);
+  size_t length = 0;
+  while (length + 2 <= rest.size() && load<uint16_t>(&rest[length]) != 0) {
+    if (length == 2 * kMaxNameLength) return utf16_to_utf8(rest.first(length)).append("...");
+    length += 2;
+  }
+  return utf16_to_utf8(rest.first(length));
 }
 
 PayloadLayout::PayloadLayout(const EventType& type) : pointer_size_(type.pointer_size) {

@@ -9,6 +9,9 @@
 
 namespace etwlens::io {
 
+// In UTF-16 units. A longer name is cut, and ends with an ellipsis.
+constexpr size_t kMaxNameLength = 1024;
+
 // Where a field lies. Each function takes a payload that fits the layout, and gives nothing for an absent field.
 struct FieldPlace {
   std::optional<size_t> offset;

@@ -54,7 +54,8 @@ void IoTotal::add(const StoredIo& operation) {
     write_bytes += operation.bytes;
   }
   if (operation.has_failed()) ++failures;
-  if (!operation.is_named()) ++unnamed;
+  const bool flushes_disk = operation.disk && operation.action->effect == io::Effect::kOther;
+  if (!operation.is_named() && !flushes_disk) ++unnamed;
   if (!operation.duration) return;
   if (!slowest || *operation.duration > latency.longest())
     slowest = Slowest{operation.start, operation.action, operation.owner};

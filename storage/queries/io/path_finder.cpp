@@ -15,14 +15,14 @@ IoPathFinder::IoPathFinder(TraceReader& reader, io::Source source, UnknownLayout
 
 std::string IoPathFinder::path_of(const io::Operation& operation, EventPosition at) {
   if (operation.action->source == io::Source::kRegistry) return io::familiar_key_path(key_path(operation, at));
-  std::string_view path = operation.path;
-  if (path.empty()) path = objects_.name_of(operation.object, at);
+  if (operation.action->effect == io::Effect::kOpen) return drives_.to_dos(operation.path);
+  std::string_view path = objects_.name_of(operation.object, at);
   if (path.empty()) path = file_objects_.name_of(operation.file_object, at);
   return drives_.to_dos(path);
 }
 
 std::string IoPathFinder::key_path(const io::Operation& operation, EventPosition at) {
-  if (operation.object == 0 && operation.path.starts_with('\\')) return operation.path;
+  if (operation.path.starts_with('\\')) return operation.path;
   const std::string_view base = objects_.name_of(operation.object, at);
   if (operation.path.empty()) return std::string(base);
   return fmt::format("{}\\{}", base.empty() ? kUnknownKey : base, operation.path);

@@ -64,14 +64,17 @@ std::vector<Finding> find_in_network(TraceReader& reader, TimeRange range) {
     if (flow.total.largest_burst.count >= kNotableBurst && findings.size() < kMostIoWarnings)
       findings.push_back(burst_finding(reader, flow));
   }
-  const uint64_t failures = flows.all.count(io::Transport::kFailure);
-  const uint64_t reconnects = flows.all.count(io::Transport::kReconnect);
-  if (failures + reconnects > 0) {
-    findings.push_back({.severity = failures > 0 ? Severity::kWarning : Severity::kNote,
+  const std::string by_failures = io_evidence(reader, "network/connections?sort=failures&", range);
+  if (const uint64_t failures = flows.all.count(io::Transport::kFailure); failures > 0) {
+    findings.push_back({.severity = Severity::kWarning,
                         .kind = "connect_failures",
-                        .text = fmt::format("Connecting failed {}, and had to be tried again {}.", times_text(failures),
-                                            times_text(reconnects)),
-                        .route = io_evidence(reader, "network/connections?sort=failures&", range)});
+                        .text = fmt::format("An attempt to connect failed {}.", times_text(failures)),
+                        .route = by_failures});
+  }
+  if (const uint64_t reconnects = flows.all.count(io::Transport::kReconnect); reconnects > 0) {
+    findings.push_back({.kind = "connect_retries",
+                        .text = fmt::format("A request to connect went unanswered {}.", times_text(reconnects)),
+                        .route = by_failures});
   }
   // Flows were dropped by their retransmits, so the busiest may be among them.
   if (flows.all.bytes() > 0 && flows.folded == 0) {

@@ -20,7 +20,10 @@ using io::Protocol;
 using io::Source;
 using io::Transport;
 using writers::DiskOperation;
+using writers::file_completion;
+using writers::file_name;
 using writers::FileOperation;
+using writers::key_name;
 using writers::KeyOperation;
 using writers::OwnedEvent;
 
@@ -41,6 +44,11 @@ OwnedEvent disk_read(int64_t time, uint64_t key, int64_t duration = 1) {
   return disk_request(DiskOperation::kRead, {time}, {.tid = 20, .object = key, .duration = duration, .bytes = 512});
 }
 
+struct LatestTrace {
+  explicit LatestTrace(testing::TestStore& store) : reader(store.read()) {}
+  TraceReader reader;
+};
+
 struct IoFixture {
   FlowTotals flows(const PacketFilter& filter = {}, FlowGrouping grouping = FlowGrouping::kFlow) {
     PacketScan scan(opened(), filter, unknown_layouts);
@@ -51,12 +59,12 @@ struct IoFixture {
     return total_io(scan, grouping, IoSort::kCount);
   }
   TraceReader& opened() {
-    if (!reader) reader.reset(new TraceReader(store.read()));
-    return *reader;
+    if (!latest) latest.emplace(store);
+    return latest->reader;
   }
 
   testing::TestStore store;
-  std::unique_ptr<TraceReader> reader;
+  std::optional<LatestTrace> latest;
   UnknownLayouts unknown_layouts{{}};
 };
 
@@ -142,6 +150,13 @@ TEST_CASE_FIXTURE(IoFixture, "io: registry operations get full key names") {
         R"(HKU\S-1-5-18|NULL|0|0; HKLM\SOFTWARE\Shop|NULL|1|0; HKLM\SOFTWARE|Rate|0|200; ?\Lost|NULL|0|0)");
   CHECK(totals({Source::kRegistry}).all.unnamed == 1);
   CHECK(totals({.source = Source::kRegistry, .path = "software"}).all.count == 2);
+}
+
+TEST_CASE_FIXTURE(IoFixture, "io: a name past the limit is visibly cut") {
+  const std::string longest(io::kMaxNameLength, 'a');
+  store.add({file_name({0}, NameChange::kBegins, 1, longest), file_name({0}, NameChange::kBegins, 2, longest + "b"),
+             disk_read(1, 1), disk_read(2, 2)});
+  CHECK(store.sql("SELECT substr(file, 1024) FROM disk_io") == "a; a...");
 }
 
 TEST_CASE_FIXTURE(IoFixture, "io: the slowest come first, and the buckets add up") {
