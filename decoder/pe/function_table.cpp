@@ -7,23 +7,15 @@
 namespace etwlens::pe {
 namespace {
 
-constexpr size_t kFunctionTableIndex = 3;
 constexpr int kMaxParentPieces = 32;
 
-struct FunctionTableRow {
-  uint32_t begin;
-  uint32_t end;
-  uint32_t unwind_info;
-};
-
 std::optional<FunctionTableRow> parent_row(const PeFile& image, const FunctionTableRow& row) {
-  constexpr uint8_t kChained = 4 << 3;
   constexpr size_t kHeadSize = 4;
   const Bytes info = image.at_rva(row.unwind_info & ~1U);
   size_t offset = 0;
   // An odd address leads straight to another row.
   if (row.unwind_info % 2 == 0) {
-    if (info.size() < kHeadSize || (info[0] & kChained) == 0) return std::nullopt;
+    if (info.size() < kHeadSize || (info[0] & kChainedUnwindInfo) == 0) return std::nullopt;
     offset = kHeadSize + align_up(info[2], 2) * sizeof(uint16_t);
   }
   if (info.size() < offset + sizeof(FunctionTableRow)) return std::nullopt;

@@ -6,6 +6,15 @@
 
 namespace etwlens::pe {
 
+constexpr size_t kFunctionTableIndex = 3;       // among the data directories
+constexpr uint8_t kChainedUnwindInfo = 4 << 3;  // in the first byte of unwind information
+
+struct FunctionTableRow {
+  uint32_t begin;
+  uint32_t end;
+  uint32_t unwind_info;
+};
+
 // A run of code that has unwind data.
 struct FunctionPiece {
   uint32_t begin = 0;

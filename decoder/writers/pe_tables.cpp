@@ -46,6 +46,7 @@ class PeTableWriter {
     if (!spec_.exports.empty()) write_exports();
     if (!spec_.imports.empty()) write_imports();
     if (!spec_.sites.empty()) write_sites();
+    if (!spec_.function_table.empty()) write_function_table();
     tables_.bytes = out_.take();
     return std::move(tables_);
   }
@@ -135,6 +136,12 @@ class PeTableWriter {
     out_.u32(table - rva_).u16(kTablesSectionNumber);
     out_.fill(config + kLoadConfigSize - here());
     end_directory(pe::kLoadConfigDirectory, config);
+  }
+
+  void write_function_table() {
+    const uint32_t start = begin_table();
+    for (const pe::FunctionTableRow& row : spec_.function_table) out_.write(row);
+    end_directory(pe::kFunctionTableIndex, start);
   }
 
   const PeSpec& spec_;

@@ -7,6 +7,7 @@
 #include "decoder/base/guid.h"
 #include "decoder/pe/dynamic_relocations.h"
 #include "decoder/pe/exports.h"
+#include "decoder/pe/function_table.h"
 
 namespace etwlens::writers {
 
@@ -27,6 +28,7 @@ struct PeSpec {
   std::vector<pe::Export> exports;  // they are numbered from 1, whatever their `ordinal`
   std::vector<pe::ExportReference> imports;
   std::vector<pe::DynamicSite> sites;
+  std::vector<pe::FunctionTableRow> function_table;  // in order; their unwind information lies in `code`
 };
 
 ByteBuffer write_pe(const PeSpec& spec);
