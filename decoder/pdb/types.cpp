@@ -18,6 +18,14 @@ uint32_t hash_of_type_name(std::string_view name) {
   return static_cast<uint32_t>(std::hash<std::string_view>()(name));
 }
 
+// Visual C++ names an anonymous namespace by a hash here, which differs between builds, but not in a procedure's name.
+std::string with_plain_namespaces(std::string scope) {
+  for (size_t at = scope.find("?A0x"); at != std::string::npos; at = scope.find("?A0x", at)) {
+    scope.replace(at, scope.find(':', at) - at, "`anonymous namespace'");
+  }
+  return scope;
+}
+
 }  // namespace
 
 std::vector<Types::NameHash> Types::hash_names() const {
@@ -135,7 +143,8 @@ std::string Types::function_name(uint32_t id) const {
   const uint32_t owner = cursor.u32();
   cursor.skip(sizeof(uint32_t));  // its type
   if (owner == 0) return cursor.narrow_string();
-  if (record.leaf == Leaf::kFunctionId) return fmt::format("{}::{}", scope_name(owner), cursor.narrow_string());
+  if (record.leaf == Leaf::kFunctionId)
+    return fmt::format("{}::{}", with_plain_namespaces(scope_name(owner)), cursor.narrow_string());
   const TypeRecord owner_record = types_.at(owner);
   const std::optional<Aggregate> type = read_aggregate(owner_record.leaf, owner_record.cursor());
   return type ? fmt::format("{}::{}", type->name, cursor.narrow_string()) : cursor.narrow_string();
