@@ -22,6 +22,12 @@ service_under_wine() {
     python3 -m unittest discover --verbose --start-directory tests/e2e --pattern test_windows_service.py
 }
 
+# Lets a small program crash in the prefix, and has the Windows program unwind its dump.
+dump_under_wine() {
+  ETWLENS_BINARY=$PWD/build/windows/etwlens.exe ETWLENS_LAUNCHER=wine \
+    python3 -m unittest discover --verbose --start-directory tests/e2e --pattern test_wine_dump.py
+}
+
 # Starts the Windows program with its demo, and asks it for its page and its traces.
 serve_under_wine() {
   local port token=a-token-for-this-test-alone-0123456789 log=$WINEPREFIX/serve.log

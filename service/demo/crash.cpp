@@ -54,6 +54,21 @@ dump::Thread dumped_thread(uint32_t pid, uint32_t tid, std::string name, FileTim
           .wait_reason = kWaitsForWork};
 }
 
+// The functions are the kernel's, innermost first.
+writers::DumpedBytes dumped_stack(uint32_t tid, const std::vector<std::string_view>& functions) {
+  return {stopped_in(functions.front(), tid).sp(), stack_bytes(call_stack(functions))};
+}
+
+std::vector<writers::DumpedBytes> crash_stacks() {
+  return {
+      dumped_stack(kSystemTid, {"ntoskrnl!KiSwapContext", "ntoskrnl!KiSwapThread", "ntoskrnl!KeWaitForSingleObject",
+                                "ntoskrnl!ExpWorkerThread", "ntoskrnl!KiStartSystemThread"}),
+      dumped_stack(kListenerTid, {"ntoskrnl!KiSwapContext", "ntoskrnl!KiSwapThread", "ntoskrnl!KeWaitForSingleObject",
+                                  "ntoskrnl!NtWaitForSingleObject", "ntoskrnl!KiSystemCall64"}),
+      dumped_stack(kWorkerTid, {"ntoskrnl!KeBugCheckEx", "ntoskrnl!KeAccumulateTicks", "ntoskrnl!KiInterruptDispatch",
+                                "ntoskrnl!NtDeviceIoControlFile", "ntoskrnl!KiSystemCall64"})};
+}
+
 // Every processor runs timers until it falls asleep. The one that waits for them still takes clock interrupts.
 Events last_interrupts() {
   const uint64_t timer = entry_of("ntoskrnl!KiTimerExpiration");
@@ -89,6 +104,7 @@ writers::KernelDumpSpec watchdog_crash() {
   spec.processors[kWaitingCpu] = {{.waits_on_ipi = true, .ipi_targets = kCrashCpus - 1, .registers = crashed},
                                   kWorkerTid};
   spec.loggers = {{.events = last_interrupts()}};
+  spec.memory = crash_stacks();
   return spec;
 }
 

@@ -31,6 +31,9 @@ constexpr std::array<uint8_t, 29> kFunctionStart = {
 constexpr std::array<uint8_t, 4> kDirectCall = {0x48, 0x89, 0xD9, 0xE8};               // mov rcx, rbx; call
 constexpr std::array<uint8_t, 6> kPointerCall = {0x48, 0x89, 0xD9, 0xFF, 0x53, 0x10};  // mov rcx, rbx; call [rbx+0x10]
 constexpr std::array<uint8_t, 6> kFunctionEnd = {0x48, 0x83, 0xC4, 0x20, 0x5B, 0xC3};  // add rsp, 0x20; pop rbx; ret
+// Version 1 and a prolog of 5 bytes, with two codes: the allocation and the push.
+constexpr std::array<uint8_t, 8> kUnwindInfo = {1, 5, 2, 0, 5, 0x32, 1, 0x30};
+constexpr size_t kFrameBytes = 0x28;  // below the return address
 constexpr uint32_t kDirectCallSize = kDirectCall.size() + sizeof(int32_t);
 constexpr uint8_t kCodePadding = 0xCC;
 
@@ -101,6 +104,21 @@ uint64_t return_address(const PlacedFunction& caller, const PlacedFunction& call
   return caller.base + caller.rva + after_pointer_call(caller.source);
 }
 
+// It ends the code.
+uint32_t unwind_info_rva(const Binary& binary) {
+  return static_cast<uint32_t>(writers::PeSpec::kCodeRva + binary.size - kBytesBesideCode - kUnwindInfo.size());
+}
+
+std::vector<pe::FunctionTableRow> function_table_of(const SourceProgram& program) {
+  std::vector<pe::FunctionTableRow> rows;
+  rows.reserve(program.functions.size());
+  for (const SourceFunction& function : program.functions) {
+    const uint32_t rva = placed(full_name(program.binary, function.name)).rva;
+    rows.push_back({rva, rva + code_size(function), unwind_info_rva(program.binary)});
+  }
+  return rows;
+}
+
 ByteBuffer code_of(const SourceProgram& program) {
   ByteWriter code;
   for (const SourceFunction& function : program.functions) {
@@ -111,7 +129,8 @@ ByteBuffer code_of(const SourceProgram& program) {
     }
     code.bytes(kPointerCall).bytes(kFunctionEnd).align(16, kCodePadding);
   }
-  return code.fill(program.binary.size - kBytesBesideCode - code.size(), kCodePadding).take();
+  code.fill(unwind_info_rva(program.binary) - writers::PeSpec::kCodeRva - code.size(), kCodePadding);
+  return code.bytes(kUnwindInfo).take();
 }
 
 writers::PdbFunction describe_function(const Binary& binary, const SourceFunction& source) {
@@ -155,6 +174,14 @@ std::vector<uint64_t> call_stack(const std::vector<std::string_view>& functions,
   return stack;
 }
 
+ByteBuffer stack_bytes(const std::vector<uint64_t>& stack) {
+  ByteWriter bytes;
+  for (size_t caller = 1; caller <= stack.size(); ++caller) {
+    bytes.fill(kFrameBytes).u64(caller < stack.size() ? stack[caller] : 0);
+  }
+  return bytes.take();
+}
+
 std::vector<uint64_t> thread_stack(std::vector<uint64_t> calls) {
   for (const std::string_view function : {"kernel32!BaseThreadInitThunk", "ntdll!RtlUserThreadStart"}) {
     calls.push_back(entry_of(function) + after_pointer_call(placed(function).source));
@@ -181,7 +208,8 @@ std::vector<ProgramFile> program_files() {
                                 .timestamp = kProgramLinkTime,
                                 .pdb = pdb.path,
                                 .pdb_guid = pdb.guid,
-                                .pdb_age = pdb.age};
+                                .pdb_age = pdb.age,
+                                .function_table = function_table_of(program)};
     files.push_back({std::string(base_name(program.binary.path)), write_pe(image)});
   }
   return files;

@@ -14,6 +14,8 @@ uint64_t entry_of(std::string_view function);
 uint64_t address_in(std::string_view function, uint32_t spot = 0);
 // Innermost first: an address in the first function, then those that the calls return to.
 std::vector<uint64_t> call_stack(const std::vector<std::string_view>& functions, uint32_t spot = 0);
+// What a thread with such a stack has in memory, from its stack pointer up.
+ByteBuffer stack_bytes(const std::vector<uint64_t>& stack);
 
 // What a binary's image events say of it.
 constexpr uint32_t kProgramLinkTime = 0x6955'0000;

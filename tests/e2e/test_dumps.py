@@ -17,6 +17,15 @@ class DumpTest(ServiceTest):
         (crashed,) = (thread for thread in self.service.items("/traces/demo-crash/threads") if thread["faulted"])
         self.assertEqual((crashed["name"], crashed["process"], crashed["cpu"]), ("worker", "orders.exe", 2))
 
+    def test_the_demos_stacks_are_unwound_and_its_fault_is_listed(self) -> None:
+        dump = self.service.get("/traces/demo-crash/dump")
+        self.assertEqual([frame["function"] for frame in dump["stack"][:2]], ["KeBugCheckEx", "KeAccumulateTicks"])
+        self.assertEqual((dump["stack"][1]["found_by"], dump["stack_end"]["reason"]), ("unwind_data", "thread_start"))
+        threads = list(self.service.items("/traces/demo-crash/threads"))
+        self.assertEqual([(len(thread["stack"]), thread["stack_complete"]) for thread in threads], [(5, True)] * 3)
+        (fault,) = self.service.items("/faults", signature=dump["signature"]["id"])
+        self.assertEqual([one["name"] for one in fault["dumps"]], ["demo-crash"])
+
     def test_memory_is_bytes_or_absent(self) -> None:
         kernel = next(self.service.items("/traces/demo-crash/modules"))
         reply = self.service.get("/traces/demo-crash/dump/memory", address=hex(int(kernel["base"], 16) - 2), size=4)
@@ -36,3 +45,6 @@ class DumpTest(ServiceTest):
         self.assertEqual(exception["parameters"][0]["reading"], "write")
         code = self.service.get(f"{route}/dump/memory", address=exception["address"], size=3)
         self.assertEqual(code["pieces"][0]["hex"], "c70425")
+        (thread,) = self.service.items(f"{route}/threads")
+        self.assertEqual([frame["found_by"] for frame in thread["stack"][:2]], ["context", "scan"])
+        self.assertEqual((thread["stack_complete"], thread["stack_end"]["needs"][0]["name"]), (False, "sigsegv.exe"))

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/routes/dump/stacks.h"
 #include "api/routes/values.h"
 #include "decoder/base/text.h"
 #include "decoder/dump/codes.h"
@@ -13,10 +14,6 @@ namespace {
 // Each in the order of its enumeration.
 std::vector<std::string> dump_kind_names() {
   return {"user", "triage", "full", "bitmap", "live", "debugger"};
-}
-
-std::vector<std::string> architecture_names() {
-  return {"x86", "x64", "arm64", "other"};
 }
 
 std::vector<std::string> logger_source_names() {
@@ -92,22 +89,26 @@ class DumpJson {
     const auto& guest = report_.virtual_machine;
     // Without the kernel's drivers, the lack of a sign proves nothing.
     const bool can_tell = guest || (dump_.is_kernel() && !dump_.modules.empty());
-    return {{"kind", name_in(dump_kind_names(), dump_.kind)},
-            {"architecture", name_in(architecture_names(), dump_.machine)},
-            {"ts", report_.ts},
-            {"time", dump_.time ? Json(dump_.time->to_string()) : Json()},
-            {"uptime_ns", dump_.uptime != 0 ? Json(dump_.uptime) : Json()},
-            {"file_bytes", dump_.file->size()},
-            {"memory_bytes", dump_.memory_bytes},
-            {"findings", findings()},
-            {"exception", dump_.exception ? exception(*dump_.exception) : Json()},
-            {"bugcheck", dump_.bug_check ? bug_check(*dump_.bug_check) : Json()},
-            {"processors", processors()},
-            {"virtual_machine", can_tell ? Json(guest.has_value()) : Json()},
-            {"hypervisor", guest ? Json{{"product", guest->product}, {"evidence", guest->evidence}} : Json()},
-            {"loggers", loggers()},
-            {"awaits_symbols", storage::dump_awaits_symbols(reader_)},
-            {"warnings", reader_.info().warnings}};
+    const auto& signature = report_.crash.signature;
+    Json whole = {{"kind", name_in(dump_kind_names(), dump_.kind)},
+                  {"architecture", dump_architecture_name(dump_.machine)},
+                  {"ts", report_.ts},
+                  {"time", dump_.time ? Json(dump_.time->to_string()) : Json()},
+                  {"uptime_ns", dump_.uptime != 0 ? Json(dump_.uptime) : Json()},
+                  {"file_bytes", dump_.file->size()},
+                  {"memory_bytes", dump_.memory_bytes},
+                  {"findings", findings()},
+                  {"exception", dump_.exception ? exception(*dump_.exception) : Json()},
+                  {"bugcheck", dump_.bug_check ? bug_check(*dump_.bug_check) : Json()},
+                  {"signature", signature ? fault_signature_json(*signature) : Json()},
+                  {"processors", processors()},
+                  {"virtual_machine", can_tell ? Json(guest.has_value()) : Json()},
+                  {"hypervisor", guest ? Json{{"product", guest->product}, {"evidence", guest->evidence}} : Json()},
+                  {"loggers", loggers()},
+                  {"awaits_symbols", storage::dump_awaits_symbols(reader_)},
+                  {"warnings", reader_.info().warnings}};
+    add_dump_stack(whole, report_.crash.stack);
+    return whole;
   }
 
  private:
@@ -201,7 +202,7 @@ class DumpJson {
 
   Json findings() const {
     Json items = Json::array();
-    for (const storage::Finding& finding : storage::dump_findings(reader_, report_)) {
+    for (const storage::Finding& finding : storage::dump_findings(report_)) {
       items.push_back({{"severity", name_in(dump_severity_names(), finding.severity)},
                        {"kind", finding.kind},
                        {"text", finding.text}});
@@ -225,9 +226,9 @@ Schema dump_report_schema() {
   const Fields hypervisor = {
       {"product", schema::text(), "Such as Hyper-V."},
       {"evidence", schema::array(schema::text()), "The modules and firmware strings that tell."}};
-  return schema::object({
+  const Fields reply = {
       {"kind", schema::choice(dump_kind_names()), "All but user are kernel dumps."},
-      {"architecture", schema::choice(architecture_names()), "Of the process or the machine."},
+      {"architecture", dump_architecture_schema(), "Of the process or the machine."},
       {"ts", schema::integer(), "When it was taken, on the trace's time line."},
       {"time", nullable_text(), "The same in RFC 3339."},
       {"uptime_ns", nullable_integer(), "How long the machine had run."},
@@ -236,13 +237,15 @@ Schema dump_report_schema() {
       {"findings", schema::array(schema::object(finding)), "The gravest first."},
       {"exception", schema::nullable(schema::object(exception)), "A process's, or the one behind a bug check."},
       {"bugcheck", schema::nullable(schema::object(bug_check)), "A kernel dump's."},
+      {"signature", schema::nullable(fault_signature_schema()), "By which /faults groups it, if something failed."},
       {"processors", schema::array(schema::object(dump_processor_fields())), "A kernel dump's. Null is not known."},
       {"virtual_machine", nullable_flag(), "Whether the machine was a guest. Null if the dump cannot tell."},
       {"hypervisor", schema::nullable(schema::object(hypervisor)), "What ran that guest."},
       {"loggers", schema::array(schema::object(dump_logger_fields())), "Whose buffers became the trace's events."},
       {"awaits_symbols", schema::boolean(), "Whether the kernel's PDB would tell more."},
       {"warnings", schema::array(schema::text()), "What is damaged, missing or guessed."},
-  });
+  };
+  return schema::object(reply + dump_stack_fields());
 }
 
 Json dump_report_json(storage::TraceReader& reader) {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "api/routes/dump/faults.h"
 #include "api/routes/dump/report.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
@@ -55,7 +56,7 @@ Json describe_dump(storage::Store& store, const Request& request) {
 void add_dump_routes(RouteTable& routes, storage::Store& store) {
   routes.add({.method = "GET",
               .path = "/traces/{id}/dump",
-              .summary = "Explain a dump: its exception or bug check, processors and loggers",
+              .summary = "Explain a dump: its exception or bug check, its stack, processors and loggers",
               .description = "Its threads, modules and events are in the trace's own lists. If the kernel's PDB was "
                              "wanted and has arrived, the dump is read again first, and its events get new ids.",
               .lane = Lane::kLong,
@@ -74,6 +75,7 @@ void add_dump_routes(RouteTable& routes, storage::Store& store) {
        .reply = dump_memory_schema(),
        .errors = {ErrorCode::kConflict},
        .handler = [&store](const Request& request) { return dump_memory(store, request); }});
+  add_fault_routes(routes, store);
 }
 
 }  // namespace etwlens::api

@@ -6,6 +6,7 @@
 #include "api/json.h"
 #include "api/routing/schema.h"
 #include "decoder/dump/dump.h"
+#include "storage/queries/dump/stacks.h"
 #include "storage/trace/trace_reader.h"
 
 namespace etwlens::api {
@@ -24,6 +25,7 @@ class DumpThreadFields {
   storage::TraceReader& reader_;
   std::shared_ptr<const dump::Dump> dump_;
   std::map<uint32_t, dump::Thread> threads_;
+  std::unique_ptr<storage::DumpStacks> stacks_;
 };
 
 }  // namespace etwlens::api

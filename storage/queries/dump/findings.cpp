@@ -17,9 +17,18 @@ std::string code_text(const dump::Explanation& explanation, std::string_view wha
                                   : fmt::format("{} ({})", explanation.name, hex_address(code));
 }
 
-std::string place_text(TraceReader& reader, const dump::Dump& dump, uint64_t address) {
-  const std::string symbol = dump_frame(reader.symbols(), dump, address).symbol();
-  return symbol.empty() ? hex_address(address) : symbol;
+// " at ucrtbase!memcpy+0x83 under app!ItemCopyTo+0x85"
+std::string place_text(const DumpCrash& crash) {
+  std::string text;
+  if (const auto& place = crash.place) {
+    text = fmt::format(" at {}", frame_place(*place));
+    if (!place->inlined.empty()) text += fmt::format(" (in the inlined {})", place->inlined.front().function);
+  }
+  const auto& own = crash.own_frame;
+  if (!own || !crash.signature || (crash.place && crash.place->address == own->address)) return text;
+  // A scan alone is too little to blame a driver on.
+  if (crash.signature->is_guess) return crash.place ? fmt::format("{} (perhaps under {})", text, own->symbol()) : text;
+  return fmt::format("{} under {}", text, own->symbol());
 }
 
 // ", trying to read 0x10"
@@ -36,27 +45,23 @@ std::string with_meaning(std::string_view statement, const dump::Explanation& ex
   return fmt::format("{}. {}", statement, explanation.meaning);
 }
 
-Finding exception_finding(TraceReader& reader, const DumpReport& report, const dump::Exception& exception) {
+Finding exception_finding(const DumpReport& report, const dump::Exception& exception) {
   const dump::Explanation explanation = dump::explain(exception);
   const std::string name = report.dump->process.value_or(dump::Process()).name;
   const bool is_fault = dump::is_fault(exception);
-  const std::string statement = fmt::format(
-      "{} {} {} at {} in thread {}{}", name.empty() ? "The process" : name, is_fault ? "crashed with" : "stopped with",
-      code_text(explanation, "exception", exception.code), place_text(reader, *report.dump, exception.address),
-      exception.tid.value_or(0), access_text(exception));
+  const std::string statement =
+      fmt::format("{} {} {}{} in thread {}{}", name.empty() ? "The process" : name,
+                  is_fault ? "crashed with" : "stopped with", code_text(explanation, "exception", exception.code),
+                  place_text(report.crash), exception.tid.value_or(0), access_text(exception));
   return {is_fault ? Severity::kFault : Severity::kNote, "exception", with_meaning(statement, explanation)};
 }
 
-Finding bug_check_finding(TraceReader& reader, const DumpReport& report, const dump::BugCheck& bug_check) {
+Finding bug_check_finding(const DumpReport& report, const dump::BugCheck& bug_check) {
   const dump::Explanation explanation = dump::explain(bug_check);
   std::string statement =
       fmt::format("The machine {} {}", bug_check.is_live ? "ran on after a dump for" : "crashed with",
                   code_text(explanation, "bug check", bug_check.code));
-  const auto place = std::ranges::find_if(explanation.parameters, [&](const dump::ExplainedParameter& parameter) {
-    return parameter.is_code && report.dump->module_at(parameter.value) != nullptr;
-  });
-  if (place != explanation.parameters.end())
-    statement += fmt::format(" at {}", place_text(reader, *report.dump, place->value));
+  statement += place_text(report.crash);
   if (report.dump->exception) statement += access_text(*report.dump->exception);
   return {bug_check.is_live ? Severity::kNote : Severity::kFault, "bug_check", with_meaning(statement, explanation)};
 }
@@ -86,7 +91,7 @@ Finding stall_finding(const DumpReport& report, const dump::Stall& stall) {
 
 std::vector<Finding> find_in_dump(TraceReader& reader, TimeRange range) {
   const DumpReport report(reader);
-  std::vector<Finding> findings = dump_findings(reader, report);
+  std::vector<Finding> findings = dump_findings(report);
   std::erase_if(findings, [range](const Finding& finding) {
     return finding.range.to <= range.from || finding.range.from >= range.to;
   });
@@ -95,13 +100,13 @@ std::vector<Finding> find_in_dump(TraceReader& reader, TimeRange range) {
 
 }  // namespace
 
-std::vector<Finding> dump_findings(TraceReader& reader, const DumpReport& report) {
+std::vector<Finding> dump_findings(const DumpReport& report) {
   const dump::Dump& dump = *report.dump;
   std::vector<Finding> findings;
   if (dump.bug_check) {
-    findings.push_back(bug_check_finding(reader, report, *dump.bug_check));
+    findings.push_back(bug_check_finding(report, *dump.bug_check));
   } else if (dump.exception) {
-    findings.push_back(exception_finding(reader, report, *dump.exception));
+    findings.push_back(exception_finding(report, *dump.exception));
   }
   if (report.stall) findings.push_back(stall_finding(report, *report.stall));
   if (const auto& guest = report.virtual_machine) {

@@ -44,6 +44,7 @@ std::vector<DumpLogger> load_dump_loggers(TraceReader& reader) {
 DumpReport::DumpReport(TraceReader& reader)
     : dump(open_dump(reader)),
       ts(dump_ts(reader)),
+      crash(reader, *dump),
       virtual_machine(dump::detect_virtual_machine(*dump)),
       loggers(load_dump_loggers(reader)) {
   const dump::Kernel kernel = kernel_of(*dump, reader.symbols());

@@ -8,6 +8,7 @@
 #include "decoder/dump/processors.h"
 #include "decoder/dump/tasks.h"
 #include "decoder/dump/virtual_machine.h"
+#include "storage/queries/dump/crash.h"
 #include "storage/queries/dump/stored_dump.h"
 #include "storage/queries/overview/question.h"
 
@@ -42,6 +43,7 @@ struct DumpReport {
 
   std::shared_ptr<const dump::Dump> dump;
   Nanos ts = 0;
+  DumpCrash crash;
   dump::Tasks tasks;
   std::vector<DumpProcessor> processors;
   std::optional<dump::Stall> stall;
@@ -50,7 +52,7 @@ struct DumpReport {
 };
 
 // The gravest first.
-std::vector<Finding> dump_findings(TraceReader& reader, const DumpReport& report);
+std::vector<Finding> dump_findings(const DumpReport& report);
 
 extern const Question kDumpQuestion;
 
