@@ -103,3 +103,16 @@ export const LOOP_CODE = Buffer.from("9075fd0f05", "hex");
 export function loopTrace(packets: number): Buffer {
   return Buffer.from(`${"0282".repeat(8)}990102235100104000${"fe".repeat(packets)}0401`, "hex");
 }
+
+/** A call of the loop at its end; jnz to the start; syscall. The loop is nop; jnz to the nop; ret. */
+export const CALLING_CODE = Buffer.from("e80400000075f90f059075fdc3", "hex");
+
+/** Intel PT of CALLING_CODE at 0x401000. No call loops as often as the eight before it, so none are folded. */
+export function callingTrace(calls: number): Buffer {
+  const [taken, notTaken] = ["06", "04"];
+  const branches = Array.from(
+    { length: calls },
+    (_, call) => taken.repeat(call % 11) + notTaken + taken + (call + 1 < calls ? taken : notTaken),
+  );
+  return Buffer.from(`${"0282".repeat(8)}990102235100104000${branches.join("")}01`, "hex");
+}

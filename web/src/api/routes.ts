@@ -22,10 +22,3 @@ export const timeline = (id: string, query: Query) => new Call<Api.Timeline>("GE
 export const events = (id: string, query: Query) => new Call<Api.Page<Api.Event>>("GET", `${of(id)}/events`, query);
 export const event = (id: string, eventId: string) =>
   new Call<Api.EventDetail>("GET", `${of(id)}/events/${encode(eventId)}`);
-
-export const iptEvents = (id: string) => new Call<Api.Page<Api.IptEvent>>("GET", `${of(id)}/ipt`);
-export const decode = <View extends keyof Api.DecodeViews>(id: string, eventId: string, view: View, query: Query) =>
-  new Call<Api.DecodeViews[View]>("POST", `${of(id)}/ipt/${encode(eventId)}/decode`, { view, ...query });
-
-export const snapshots = (id: string) => new Call<Api.Page<Api.Snapshot>>("GET", `${of(id)}/heap/snapshots`);
-export const heapDiff = (query: Query) => new Call<Api.HeapDiff>("GET", "/heap/diff", query);

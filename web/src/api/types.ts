@@ -56,6 +56,7 @@ export interface Job {
 
 export interface Artifact {
   id: string;
+  key: string | null;
 }
 
 export interface Trace {
@@ -147,81 +148,4 @@ export interface EventDetail extends Event {
   stack_complete: boolean | null;
   header: { id: number; version: number; keyword: string; activity: string | null; payload_bytes: number };
   extended: Fields;
-}
-
-export interface IptEvent extends Owned {
-  id: number;
-  ts: number;
-  tid: number | null;
-  trigger: string | null;
-  bytes: number | null;
-  wrapped: boolean;
-}
-
-export interface Gap {
-  reason: string;
-  address: string | null;
-  module: string | null;
-  key: string | null;
-  instruction: number;
-  detail: string;
-  remedy: string;
-}
-
-export interface DecodeSummary {
-  instructions: number;
-  bytes: number;
-  skipped_bytes: number;
-  returns: { checked: number; failed: number };
-  packets: Record<string, number>;
-  gaps: Gap[];
-  warnings: string[];
-}
-
-export interface Instruction {
-  index: number;
-  frame: Frame;
-  text: string;
-  entry: "start" | "resume" | "interrupt" | "gap" | null;
-}
-
-export interface Packet {
-  offset: number;
-  type: string;
-  value: string | null;
-  raw: string;
-}
-
-export interface DecodeViews {
-  summary: DecodeSummary;
-  instructions: Page<Instruction>;
-  packets: Page<Packet>;
-}
-
-export interface Snapshot extends Owned {
-  id: string;
-  trace: string;
-  ts: number;
-  complete: boolean;
-  problem: string | null;
-  blocks: number | null;
-  bytes: number | null;
-}
-
-export interface DiffRow {
-  kind: "stack" | "no_stack" | "unknown_stack";
-  bytes_delta: number;
-  blocks_delta: number;
-  base_bytes: number;
-  base_blocks: number;
-  target_bytes: number;
-  target_blocks: number;
-  frames: Frame[];
-}
-
-export interface HeapDiff extends Page<DiffRow> {
-  bytes_delta: number;
-  blocks_delta: number;
-  changed_stacks: number;
-  warnings: string[];
 }

@@ -7,6 +7,7 @@ const USUAL_HEIGHT = 160;
 const VALUE_AXIS_WIDTH = 68;
 const TRANSLUCENT = "38";
 const NEARLY_OPAQUE = "d0";
+const BINARY_STEPS = Array.from({ length: 50 }, (_, power) => 2 ** power);
 
 type Values = readonly (number | null)[];
 
@@ -29,6 +30,8 @@ export interface ChartSpec {
   kind?: "lines" | "areas" | "stacked";
   /** The top of the scale, such as 100 for a percentage. Larger values raise it. */
   max?: number;
+  /** Puts the ticks at powers of two, as sizes need. */
+  isBinary?: boolean;
   /** In pixels. */
   height?: number;
 }
@@ -79,6 +82,7 @@ export function timeChart(signal: AbortSignal, spec: ChartSpec): HTMLElement {
     fill(time, ts !== null && `at ${seconds(ts, decimalsFor(step))} s`);
   };
 
+  const steps = spec.isBinary && { incrs: BINARY_STEPS };
   const host = h("div", { class: "plot", role: "img", "aria-label": label });
   host.style.height = `${spec.height ?? USUAL_HEIGHT}px`;
   mountPlot(signal, host, () => [
@@ -89,7 +93,10 @@ export function timeChart(signal: AbortSignal, spec: ChartSpec): HTMLElement {
         x: { time: false },
         y: { range: (_plot, least, most) => [Math.min(least, 0), Math.max(most * 1.04, max) || 1] },
       },
-      axes: [timeAxis(), { ...axisStyle(), size: VALUE_AXIS_WIDTH, space: 28, values: (_, at) => at.map(format) }],
+      axes: [
+        timeAxis(),
+        { ...axisStyle(), ...steps, size: VALUE_AXIS_WIDTH, space: 28, values: (_, at) => at.map(format) },
+      ],
       series: [{}, ...colours.map((name) => seriesStyle(spec, name))],
       bands: kind === "stacked" ? series.slice(1).map((_, index) => ({ series: [index + 2, index + 1] })) : [],
       hooks: { setSelect: [chooseDraggedRange], setCursor: [readOut] },

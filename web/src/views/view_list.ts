@@ -1,12 +1,12 @@
 import { eventsView } from "./events/events";
-import { heapView } from "./heap/heap";
-import { iptView } from "./ipt/ipt";
+import { HEAP_VIEW } from "./heap/heap";
+import { IPT_VIEW } from "./ipt/ipt";
 import type { ServicePage, View } from "./view";
 
 /** In the order of their tabs, which follow the overview's. */
 export const VIEWS: readonly View[] = [
-  { name: "heap", title: "Heap", routes: ["heap"], draw: heapView },
-  { name: "ipt", title: "Intel PT", routes: ["ipt"], draw: iptView },
+  HEAP_VIEW,
+  IPT_VIEW,
 
   { name: "events", title: "Events", lanes: [], draw: eventsView },
 ];

@@ -1,36 +1,41 @@
-import type { Snapshot, Trace } from "../../api/types";
-import { follow, go, linkWith, param } from "../../place";
+import { download } from "../../api/download";
+import type { Trace } from "../../api/types";
+import { actionButton, exportButtons } from "../../ui/actions";
+import { timeChart } from "../../ui/chart";
+import { amount, largest } from "../../ui/columns";
+import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
 import { bytes, count, processName, seconds } from "../../ui/format";
 import { badge } from "../../ui/notes";
-import { type Column, table, timeWidth, withBar } from "../../ui/table";
+import { type Column, table, timeWidth } from "../../ui/table";
+import { type HeapStack, type Leaks, type Snapshot, snapshots, snapshotStream } from "./api";
 
-/** The parameters that belong to one diff, cleared. */
-export const NEW_DIFF = { page: null, row: null, incomplete: null };
+const CHART_HEIGHT = 150;
 
-export interface Pair {
-  base: string;
-  target: string;
-}
-
-/** The whole snapshots of the process that has most, or failing two such, all of them. */
-function longestSeries(snapshots: readonly Snapshot[]): readonly Snapshot[] {
-  const byProcess = new Map<string, Snapshot[]>();
-  for (const snapshot of snapshots.filter(({ complete }) => complete)) {
-    const key = `${snapshot.trace}/${snapshot.process_id ?? processName(snapshot)}`;
-    const series = byProcess.get(key) ?? [];
-    series.push(snapshot);
-    byProcess.set(key, series);
-  }
-  const [longest = []] = [...byProcess.values()].sort((a, b) => b.length - a.length);
-  const isOneTrace = snapshots.every(({ trace }) => trace === snapshots[0]?.trace);
-  return isOneTrace && longest.length > 1 ? longest : snapshots;
-}
-
-/** What the URL names, or else the first and the last of a series. */
-export function chosenPair(snapshots: readonly Snapshot[]): Pair {
-  const series = longestSeries(snapshots);
-  return { base: param("base") ?? series[0]?.id ?? "", target: param("target") ?? series.at(-1)?.id ?? "" };
+/** With the gravest leak. Null unless the snapshots lie along one time axis, as those of two traces do not. */
+export function snapshotChart(signal: AbortSignal, series: readonly Snapshot[], verdicts: Leaks<HeapStack>): Child {
+  const isInOrder = series.every(({ trace, ts }, index) => {
+    const before = series[index - 1];
+    return !before || (before.trace === trace && before.ts < ts);
+  });
+  if (!isInOrder) return null;
+  const leak = verdicts.items.find(({ leaked_bytes: leaked = 0 }) => leaked > 0);
+  const leakAt = ({ id }: Snapshot) =>
+    leak?.series[verdicts.snapshots.findIndex((one) => one.id === id)]?.bytes ?? null;
+  const lines = [
+    { label: "In use", values: series.map((one) => one.bytes) },
+    { label: "Committed", values: series.map((one) => one.committed_bytes), colour: "series-7" },
+    { label: leak?.name ?? "", values: series.map(leakAt), colour: "series-3" },
+  ].filter(({ values }) => values.some((value) => value !== null));
+  const times = series.map(({ ts }) => ts);
+  return timeChart(signal, {
+    label: "Heap size at each snapshot",
+    times,
+    series: lines,
+    format: bytes,
+    isBinary: true,
+    height: CHART_HEIGHT,
+  });
 }
 
 function remarks(snapshot: Snapshot, trace: Trace): Child {
@@ -40,36 +45,26 @@ function remarks(snapshot: Snapshot, trace: Trace): Child {
   ];
 }
 
-export function snapshotTable(signal: AbortSignal, trace: Trace, snapshots: readonly Snapshot[]): HTMLElement {
-  const radios: { input: HTMLInputElement; role: keyof Pair; id: string }[] = [];
-  const chooser = (role: keyof Pair) => (snapshot: Snapshot, index: number) => {
-    const input = h("input", { type: "radio", name: role, "aria-label": `Snapshot ${index + 1} as ${role}` });
-    input.addEventListener("change", () =>
-      go(linkWith({ ...chosenPair(snapshots), [role]: snapshot.id, ...NEW_DIFF })),
-    );
-    radios.push({ input, role, id: snapshot.id });
-    return input;
-  };
-  const most = snapshots.reduce((largest, snapshot) => Math.max(largest, snapshot.bytes ?? 0), 0);
-  const size = ({ bytes: value }: Snapshot) => value !== null && withBar(bytes(value), value / most);
+export function snapshotTable(signal: AbortSignal, trace: Trace, series: readonly Snapshot[]): Child {
+  const save = ({ id }: Snapshot) => actionButton("Download", () => download(snapshotStream(id)));
   const columns: Column<Snapshot>[] = [
-    { title: "Base", width: "5em", cell: chooser("base") },
-    { title: "Target", width: "5em", cell: chooser("target") },
-    {
-      title: "Time (s)",
-      width: timeWidth(trace.duration_ns, 3),
-      kind: "number",
-      cell: (snapshot) => seconds(snapshot.ts, 3),
-    },
-    { title: "Process", width: "18em", cell: processName },
-    { title: "Blocks", width: "8em", kind: "number", cell: ({ blocks }) => blocks !== null && count(blocks) },
-    { title: "In use", width: "18em", kind: "number", cell: size },
-    { title: "Remarks", kind: "quiet", cell: (snapshot) => remarks(snapshot, trace) },
+    { title: "#", width: "4em", kind: "number", cell: (row) => series.indexOf(row) + 1 },
+    { title: "Time (s)", width: timeWidth(trace.duration_ns, 3), kind: "number", cell: ({ ts }) => seconds(ts, 3) },
+    { title: "Process", width: "16em", cell: processName },
+    amount({ title: "Blocks", value: (row) => row.blocks, format: count }),
+    amount({
+      title: "In use",
+      value: (row) => row.bytes,
+      format: bytes,
+      whole: largest(series, (row) => row.bytes ?? 0),
+    }),
+    amount({ title: "Committed", value: (row) => row.committed_bytes, format: bytes }),
+    { title: "Remarks", kind: "quiet", cell: (row) => remarks(row, trace) },
+    { title: "Raw bytes", width: "9em", cell: save },
   ];
-  const element = table(signal, { label: "Snapshots", columns }, snapshots);
-  follow(signal, () => {
-    const pair = chosenPair(snapshots);
-    for (const { input, role, id } of radios) input.checked = pair[role] === id;
-  });
-  return element;
+  const call = () => snapshots(trace.id);
+  return [
+    table(signal, { label: "Snapshots", columns, sortParam: "order" }, series),
+    h("div", { class: "pager" }, curlButton(call), exportButtons(call)),
+  ];
 }

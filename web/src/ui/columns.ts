@@ -1,0 +1,49 @@
+// Kinds of column that many tables share.
+
+import type { Owned } from "../api/types";
+import { processName } from "./format";
+import { type Column, withBar } from "./table";
+
+type Format = (value: number) => string;
+
+export interface Amount<Row> {
+  title: string;
+  value: (row: Row) => number | null;
+  format: Format;
+  /** A value of the API's `sort`. Without it the rows at hand are sorted. */
+  sort?: string;
+  /** Draws a bar behind each value, as a share of this. */
+  whole?: number;
+}
+
+const MIN_NUMBER_CHARS = 8;
+const BAR_CHARS = 6;
+
+/** A right-aligned number that sorts. */
+export function amount<Row>({ title, value, format, sort, whole }: Amount<Row>): Column<Row> {
+  const cell = (row: Row) => {
+    const known = value(row);
+    if (known === null) return null;
+    return whole === undefined ? format(known) : withBar(format(known), known / whole);
+  };
+  const chars = Math.max(title.length + 2, MIN_NUMBER_CHARS) + (whole === undefined ? 0 : BAR_CHARS);
+  return { title, cell, kind: "number", width: `calc(${chars}ch + 20px)`, sort: sort ?? value };
+}
+
+/** Text that sorts. */
+export function text<Row>(title: string, value: (row: Row) => string | null, more: Partial<Column<Row>> = {}) {
+  return { title, cell: value, sort: value, ...more } satisfies Column<Row>;
+}
+
+export function processColumn<Row extends Pick<Owned, "pid" | "process">>(width?: string): Column<Row> {
+  return text<Row>("Process", processName, { width });
+}
+
+export function largest<Row>(rows: readonly Row[], value: (row: Row) => number): number {
+  return rows.reduce((most, row) => Math.max(most, value(row)), 0);
+}
+
+/** One of the API's snake_case names, for a reader. */
+export function words(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+}

@@ -1,0 +1,61 @@
+// The tabs within a view. The URL's `show` names one.
+
+import type { OpenTrace } from "../api/types";
+import { allParams, linkWith, param, type Params } from "../place";
+import { pane } from "./blocks";
+import { tabs } from "./controls";
+import { type Child, h } from "./dom";
+import { notRecorded } from "./notes";
+import { switcher } from "./regions";
+
+export interface Section {
+  name: string;
+  title: string;
+  /** The name of the overview's question that it answers. */
+  question?: string;
+  draw: (signal: AbortSignal) => Child;
+}
+
+export interface SectionsSpec {
+  label: string;
+  trace: OpenTrace;
+  items: readonly Section[];
+  /** The parameters that outlast a change of section, beside the range. */
+  shared: readonly string[];
+  tools?: Child;
+}
+
+/** To a section, with only the range, the `shared` parameters and `params`. */
+export function sectionLink(name: string, shared: readonly string[], params: Params = {}): string {
+  const dropped = Object.keys(allParams()).filter((key) => !["from", "to", ...shared].includes(key));
+  return linkWith({ ...Object.fromEntries(dropped.map((key) => [key, null])), show: name, ...params });
+}
+
+/** Unless the URL names one, it shows the first section that the trace can answer. */
+export function sections(signal: AbortSignal, { label, trace, items, shared, tools }: SectionsSpec): Child {
+  const lack = (section: Section) => trace.questions.find(({ name }) => name === section.question)?.not_recorded;
+  const current = () => items.find(({ name }) => name === param("show")) ?? items.find((one) => !lack(one)) ?? items[0];
+  const links = items.map((section) => ({
+    title: section.title,
+    link: () => sectionLink(section.name, shared),
+    isCurrent: () => section === current(),
+  }));
+  return [
+    h("header", { class: "section-bar" }, tabs(signal, label, links), h("div", { class: "tools" }, tools)),
+    switcher(signal, current, (section, content) => {
+      const missing = section && lack(section);
+      return missing ? notRecorded(missing) : section?.draw(content);
+    }),
+  ];
+}
+
+/** A pane that takes the height that is left of a view. */
+export function mainPane(label: string, ...content: Child[]): HTMLElement {
+  const element = pane(label, content);
+  element.classList.add("main");
+  return element;
+}
+
+export function toolbar(...content: Child[]): HTMLElement {
+  return h("div", { class: "toolbar compact" }, content);
+}

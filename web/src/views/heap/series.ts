@@ -1,0 +1,75 @@
+// Which snapshots are judged.
+
+import { everyItem, type Query, type Source, together } from "../../api/call";
+import * as routes from "../../api/routes";
+import type { Trace } from "../../api/types";
+import { param } from "../../place";
+import { range } from "../../range";
+import { type Snapshot, snapshots } from "./api";
+
+/** The most that the API judges at once. */
+const MAX_JUDGED = 64;
+
+/** The parameters that belong to one series, cleared. */
+export const NEW_SERIES = { base: null, target: null, row: null, incomplete: null };
+
+function snapshotsInRange(trace: Trace): Source<Snapshot[]> {
+  const all = everyItem(snapshots(trace.id));
+  if (range().from === null && range().to === null) return all;
+  // Only the service can say what times such as -5m come to.
+  const both = together(all, routes.timeline(trace.id, { ...range(), buckets: 1 }));
+  const load = async (signal?: AbortSignal) => {
+    const [list, { coverage }] = await both.load(signal);
+    return list.filter(({ ts }) => ts >= coverage.from && ts < coverage.to);
+  };
+  return { key: both.key, load };
+}
+
+/** The trace's snapshots in the range, and those of the trace that it is compared with. */
+export function candidates(trace: Trace): Source<[own: Snapshot[], others: Snapshot[]]> {
+  const other = param("with");
+  return together(snapshotsInRange(trace), other === null ? everyItem<Snapshot>() : everyItem(snapshots(other)));
+}
+
+export function processKey({ process_id: id, pid }: Snapshot): string {
+  return String(id ?? pid ?? "");
+}
+
+/** A series for each process, the longest first. */
+export function byProcess(list: readonly Snapshot[]): Snapshot[][] {
+  const groups = new Map<string, Snapshot[]>();
+  for (const snapshot of list) {
+    const group = groups.get(processKey(snapshot)) ?? [];
+    group.push(snapshot);
+    groups.set(processKey(snapshot), group);
+  }
+  return [...groups.values()].sort((a, b) => b.length - a.length);
+}
+
+export function chosenProcess(groups: readonly Snapshot[][]): Snapshot[] | undefined {
+  const isNamed = (snapshot: Snapshot) =>
+    snapshot.id === param("target") || processKey(snapshot) === param("process_id");
+  return groups.find((group) => group.some(isNamed)) ?? groups[0];
+}
+
+/** Those from `base` to `target`, whole or not. */
+export function chosenSpan(series: readonly Snapshot[]): Snapshot[] {
+  const indexOf = (role: string, otherwise: number) => {
+    const index = series.findIndex(({ id }) => id === param(role));
+    return index < 0 ? otherwise : index;
+  };
+  const ends = [indexOf("base", 0), indexOf("target", series.length - 1)];
+  return series.slice(Math.min(...ends), Math.max(...ends) + 1);
+}
+
+export function judged(series: readonly Snapshot[]): Snapshot[] {
+  const usable = chosenSpan(series).filter(({ complete }) => complete || param("incomplete") !== null);
+  if (usable.length <= MAX_JUDGED) return usable;
+  const stride = (usable.length - 1) / (MAX_JUDGED - 1);
+  return Array.from({ length: MAX_JUDGED }, (_, index) => usable[Math.round(index * stride)] ?? []).flat();
+}
+
+export function leaksQuery(series: readonly Snapshot[]): Query {
+  const ids = judged(series).map(({ id }) => id);
+  return { snapshots: ids.join(), allow_incomplete: param("incomplete"), suppress: param("suppress") };
+}
