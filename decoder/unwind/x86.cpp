@@ -16,6 +16,7 @@ constexpr uint64_t kWordBytes = 4;
 constexpr uint64_t kMaxPushedBytes = 256;
 // The default size of a whole stack.
 constexpr uint64_t kMaxFrameBytes = 1 << 20;
+constexpr size_t kMaxHandlerRecords = 32;
 
 constexpr std::array<std::pair<std::string_view, State::Index>, 4> kKeptRegisters = {{{"$ebx", State::Index::kBx},
                                                                                       {"$ebp", State::Index::kBp},
@@ -24,6 +25,16 @@ constexpr std::array<std::pair<std::string_view, State::Index>, 4> kKeptRegister
 
 bool lies_just_above(std::optional<uint64_t> address, uint64_t floor) {
   return address && *address >= floor && *address - floor < kMaxFrameBytes && *address % kWordBytes == 0;
+}
+
+// The records of exception handlers form a chain like that of ebp, but theirs ends in -1.
+bool is_handler_record(const Target& target, uint64_t address) {
+  for (size_t record = 0; record < kMaxHandlerRecords; ++record) {
+    const std::optional<uint64_t> next = target.word(address);
+    if (!next || !lies_just_above(next, address + kWordBytes)) return next == UINT32_MAX;
+    address = *next;
+  }
+  return false;
 }
 
 // At these instructions ebp is the caller's. A thread that waits in the kernel stands at such a return.
@@ -140,7 +151,9 @@ Step step_x86(Target& target, const State& state) {
 
 std::optional<uint64_t> guess_frame_pointer(const Target& target, const State& state, uint64_t slot) {
   const std::optional<uint64_t> pushed_first = target.word(slot - kWordBytes);
-  if (slot > state.sp && lies_just_above(pushed_first, slot)) return pushed_first;
+  if (slot > state.sp && lies_just_above(pushed_first, slot) && !is_handler_record(target, slot - kWordBytes)) {
+    return pushed_first;
+  }
   const std::optional<uint64_t> untouched = state.general[State::Index::kBp];
   return lies_just_above(untouched, slot) ? untouched : std::nullopt;
 }

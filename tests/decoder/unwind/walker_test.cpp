@@ -3,8 +3,10 @@
 #include <doctest/doctest.h>
 
 #include "decoder/base/byte_writer.h"
+#include "decoder/unwind/epilog.h"
 #include "decoder/unwind/frame_program.h"
 #include "tests/decoder/unwind/made_up_target.h"
+#include "tests/support/shared_data.h"
 
 namespace etwlens::unwind {
 namespace {
@@ -163,6 +165,50 @@ TEST_CASE_FIXTURE(X64Target, "a walk ends where the stack's memory does, and at 
   made.words.push_back(outer);
   CHECK(made.walk(0x1800) == "1800 context");
   CHECK(made.stack.end == End::kScanLimit);
+}
+
+struct OneImage final : FileSource {
+  std::shared_ptr<const ByteBuffer> image(const dump::Module& /*module*/) override { return bytes; }
+  std::shared_ptr<const symbols::ModuleSymbols> pdb(const dump::Module& /*module*/) override { return nullptr; }
+
+  std::shared_ptr<const ByteBuffer> bytes;
+};
+
+int64_t frame_bytes(const UnwindData& data) {
+  int64_t bytes = 0;
+  for (const Prolog& prolog : data.prologs) {
+    for (const PrologAction& action : prolog.actions) {
+      if (action.kind == PrologAction::Kind::kPush) bytes += 8;
+      if (action.kind == PrologAction::Kind::kAllocate) bytes += action.bytes;
+    }
+  }
+  return bytes;
+}
+
+TEST_CASE("each epilog of a real driver takes down what its unwind data says was built") {
+  const std::optional<ByteBuffer> file = testing::shared_data("pe/acpi.sys");
+  if (!file) return;
+  OneImage files;
+  files.bytes = std::make_shared<const ByteBuffer>(*file);
+  const pe::PeFile image(*file);
+  const MemorySource nothing({});
+  const dump::Dump empty{.machine = dump::Machine::kX64,
+                         .modules = {{.base = MadeUpTarget::kBase, .size = image.size_of_image()}},
+                         .memory = std::make_shared<dump::ListedMemory>(nothing, std::vector<dump::Extent>())};
+  Target target(empty, files);
+  UnwindTables tables(target);
+  size_t epilogs = 0;
+  for (const pe::FunctionPiece& piece : pe::read_function_table(image)) {
+    const Bytes code = image.at_rva(piece.begin).first(piece.end - piece.begin);
+    for (uint32_t at = 0; at < code.size(); ++at) {
+      const std::optional<Epilog> epilog = code[at] == 0x48 ? parse_epilog(code.subspan(at), 0) : std::nullopt;
+      if (!epilog || epilog->adjustment == 0) continue;
+      const auto data = std::get<UnwindData>(tables.find(empty.modules[0], piece.begin + at));
+      REQUIRE(frame_bytes(data) == epilog->adjustment + 8 * std::ssize(epilog->pops));
+      ++epilogs;
+    }
+  }
+  CHECK(epilogs > 1000);
 }
 
 struct X86Target {

@@ -91,10 +91,11 @@ TEST_CASE_FIXTURE(CrashStore, "crash_x86.dmp gives its known stack") {
   if (!file || !pdb) return;
   import(*file);
   {
-    // main points ebp into its locals, at a zero and a pointer to a function.
+    // main points ebp into its locals, at a zero and a pointer to a function. Exception handlers lie further up.
     TraceReader bare = read();
     const DumpStack guessed = DumpReport(bare).crash.stack.value();
     CHECK(guessed.frames.at(1).walked.found_by == unwind::FoundBy::kScan);
+    CHECK(guessed.frames.at(guessed.frames.size() - 4).walked.address == 0x2A2D97);
     CHECK(guessed.needs.at(0).name == "crash.pdb");
   }
   store().artifacts().add("crash.pdb", *pdb);
