@@ -94,7 +94,7 @@ class TraceTest(ServiceTest):
         )
         timeline = self.service.get(f"{self.trace}/timeline", buckets=4, pid=8, to="4s")
         self.assertEqual((timeline["bucket_ns"], timeline["counts"]), (10**9, [500] * 4))
-        self.assertEqual(timeline["lossy"], [False] * 4)
+        self.assertEqual(timeline["lossy"], [True] * 4, "a file does not say when it lost events")
 
     def test_an_unknown_event_keeps_its_bytes(self):
         event = self.service.get(f"{self.trace}/events", pid=8, limit=1)["items"][0]
