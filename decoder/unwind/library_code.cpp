@@ -4,6 +4,8 @@
 #include <array>
 #include <span>
 
+#include "decoder/base/text.h"
+
 namespace etwlens::unwind {
 namespace {
 
@@ -39,8 +41,14 @@ bool is_listed(std::span<const std::string_view> patterns, std::string_view name
 
 }  // namespace
 
-bool is_library_module(std::string_view stem) {
-  return is_listed(kLibraryModules, stem);
+std::string module_stem(std::string_view file_name) {
+  std::string stem = to_lower_ascii(file_name.substr(0, file_name.rfind('.')));
+  if (stem.starts_with("ntkr")) stem = "ntoskrnl";
+  return stem;
+}
+
+bool is_library_module(std::string_view file_name) {
+  return is_listed(kLibraryModules, module_stem(file_name));
 }
 
 bool is_library_function(std::string_view name) {

@@ -11,12 +11,6 @@
 namespace etwlens::unwind {
 namespace {
 
-std::string module_stem(std::string_view file_name) {
-  std::string stem = to_lower_ascii(file_name.substr(0, file_name.rfind('.')));
-  if (stem.starts_with("ntkr")) stem = "ntoskrnl";
-  return stem;
-}
-
 // So that app64.exe and app_x86.exe are one program.
 std::string_view without_architecture(std::string_view stem) {
   for (const std::string_view suffix : {"amd64", "win64", "win32", "x64", "x86", "64", "32"}) {
@@ -52,7 +46,7 @@ bool is_telling(const NamedCall& call) {
 }
 
 bool is_own(const NamedCall& call) {
-  return is_telling(call) && !is_library_module(module_stem(call.module));
+  return is_telling(call) && !is_library_module(call.module);
 }
 
 // Scanned frames vary from one crash to the next, so the names end before the next one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "decoder/unwind/library_code.h"
 #include "decoder/unwind/scan.h"
 #include "decoder/unwind/x64.h"
 #include "decoder/unwind/x86.h"
@@ -80,7 +81,11 @@ Step Walker::step(const State& state) {
   const Caller* const caller = std::get_if<Caller>(&next);
   // An interrupted thread can be anywhere.
   if (caller == nullptr || caller->found_by == FoundBy::kMachineFrame) return next;
-  if (caller->state.ip == 0) return Obstacle{End::kThreadStart};
+  if (caller->state.ip == 0) {
+    // Every thread starts in Windows' own code. Elsewhere, the return address was overwritten.
+    const dump::Module* const module = target_.module_at(state.place());
+    return Obstacle{module != nullptr && is_library_module(module->name()) ? End::kThreadStart : End::kDamaged};
+  }
   // The kernel moves to other stacks for DPCs and deep calls, and a frame register leads back.
   const bool may_descend = dump.is_kernel();
   if (!can_hold_code(dump, caller->state.ip) || (caller->state.sp <= state.sp && !may_descend)) {

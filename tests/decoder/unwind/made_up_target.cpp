@@ -27,7 +27,6 @@ MadeUpTarget::MadeUpTarget(dump::Machine machine, uint64_t stack_address)
     : spec{.code = ByteBuffer(0x1000, 0xCC), .is_64_bit = machine == dump::Machine::kX64}, stack_(stack_address) {
   dump_.machine = machine;
   dump_.kind = stack_address >> 63 != 0 ? dump::Kind::kTriage : dump::Kind::kUser;
-  dump_.modules = {{.base = kBase, .size = 0x3000, .path = "app.exe"}};
 }
 
 void MadeUpTarget::put_code(uint32_t rva, const ByteBuffer& bytes) {
@@ -63,6 +62,7 @@ std::string MadeUpTarget::walk(uint64_t rva) {
   }
   const MemorySource source(file.view());
   dump_.memory = std::make_shared<dump::ListedMemory>(source, extents);
+  dump_.modules = {{.base = kBase, .size = 0x3000, .path = module_name}};
   registers.ip = kBase + rva;
   registers.general[dump::Registers::kSp] = stack_;
   const Progress progress;

@@ -36,6 +36,7 @@ class MadeUpTarget final : public unwind::FileSource {
   std::vector<symbols::FrameData> frame_data;  // without any, there is no PDB
   std::vector<uint64_t> words;
   dump::Registers registers;
+  std::string module_name = "ntdll.dll";  // so that a thread may start in it
   bool has_image = true;
   bool has_image_in_dump = false;
   unwind::Stack stack;  // of the last walk

@@ -148,6 +148,13 @@ TEST_CASE_FIXTURE(X64Target, "past an overwritten return address, scanning takes
   CHECK(made.walk(0x1110) == "1110 context, 1044 scan");
 }
 
+TEST_CASE_FIXTURE(X64Target, "a return address of zero in a program's own code is damage, not the thread's start") {
+  made.module_name = "app.exe";
+  made.words = {0};
+  made.walk(0x1010);
+  CHECK(made.stack.end == End::kDamaged);
+}
+
 TEST_CASE_FIXTURE(X64Target, "a call through a null pointer has its caller") {
   made.words = {outer, 0};
   CHECK(made.walk(0 - MadeUpTarget::kBase) == "0 context, 1020 leaf");
