@@ -1,6 +1,8 @@
 // The URL's fragment, such as #/traces/demo/events?tid=88, is the page's only state. Controls change it, and views
 // follow it.
 
+import { fingerprint } from "./ui/hash";
+
 /** A null or empty value removes its parameter. */
 export type Params = Readonly<Record<string, string | number | null>>;
 
@@ -61,4 +63,14 @@ export function go(link: string, entry: "push" | "replace" = "push"): void {
 export function follow(signal: AbortSignal, listener: () => void): void {
   moves.addEventListener("move", listener, { signal });
   listener();
+}
+
+/** For a parameter, such as a cursor, that means something only in one `context`, and lapses when that changes. */
+export function tied(context: string, value: string | number): string {
+  return `${fingerprint(context)}.${value}`;
+}
+
+export function tiedParam(name: string, context: string): string | null {
+  const mark = tied(context, "");
+  return param(name)?.startsWith(mark) ? (param(name)?.slice(mark.length) ?? null) : null;
 }

@@ -1,5 +1,5 @@
-// Members that hold a provider's own numbers, which are shown and never computed with.
-const EXACT_MEMBERS = new Set(["fields", "extended"]);
+// Members that hold a provider's or a query's own numbers, which are shown and never computed with.
+const EXACT_MEMBERS = new Set(["fields", "extended", "rows"]);
 
 const MAY_HOLD_LARGE_INTEGER = /[:,[]\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;

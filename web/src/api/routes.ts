@@ -4,7 +4,6 @@ import type * as Api from "./types";
 /** The start of a trace's routes. */
 export const of = (trace: string) => `/traces/${encode(trace)}`;
 
-export const status = () => new Call<unknown>("GET", "/status");
 export const signIn = () => new Call<{ token: string }>("POST", "/sign-in");
 export const job = (id: string) => new Call<Api.Job>("GET", `/jobs/${encode(id)}`);
 export const cancelJob = (id: string) => new Call<Api.Job>("DELETE", `/jobs/${encode(id)}`);
@@ -19,6 +18,9 @@ export const overview = (id: string, query: Query) => new Call<Api.Overview>("GE
 export const processes = (id: string) => new Call<Api.Page<Api.Process>>("GET", `${of(id)}/processes`);
 export const eventTypes = (id: string) => new Call<Api.Page<Api.EventType>>("GET", `${of(id)}/event-types`);
 export const timeline = (id: string, query: Query) => new Call<Api.Timeline>("GET", `${of(id)}/timeline`, query);
+export const exportTrace = (id: string, query: Query) => new Call<unknown>("GET", `${of(id)}/export`, query);
+export const tables = (id: string) => new Call<Api.Page<Api.SqlTable>>("GET", `${of(id)}/tables`);
+export const sql = (id: string, text: string) => new Call<Api.SqlResult>("POST", `${of(id)}/query`, {}, text);
 export const events = (id: string, query: Query) => new Call<Api.Page<Api.Event>>("GET", `${of(id)}/events`, query);
 export const event = (id: string, eventId: string) =>
   new Call<Api.EventDetail>("GET", `${of(id)}/events/${encode(eventId)}`);

@@ -100,7 +100,24 @@ export interface Timeline {
   from: number;
   bucket_ns: number;
   counts: number[];
+  lossy: boolean[];
   coverage: Coverage;
+}
+
+/** The reply of the timelines of power, interrupts, the network and the disks. */
+export interface NamedSeries {
+  series: { cpu: number | null; name: string; values: (number | null)[] }[];
+}
+
+export interface SqlTable {
+  name: string;
+  description: string;
+  columns: { name: string; type: string }[];
+}
+
+export interface SqlResult {
+  columns: string[];
+  rows: Value[][];
 }
 
 export interface Frame {

@@ -41,7 +41,7 @@ export function actionButton(label: string, work: () => Promise<unknown>, classN
 export function exportButtons(call: () => Call<unknown>, formats: readonly ExportFormat[] = ["csv", "jsonl"]): Child {
   return formats.map((format) => {
     const save = () => download(call().with({ format, limit: null, cursor: null }));
-    const element = actionButton(FORMAT_TITLES[format], save, "export");
+    const element = actionButton(FORMAT_TITLES[format], save, "plain export");
     element.setAttribute("aria-label", `Export as ${FORMAT_TITLES[format]}`);
     return element;
   });

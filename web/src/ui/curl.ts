@@ -6,9 +6,9 @@ const CONFIRMATION_MS = 1500;
 
 /** Works in a POSIX shell and in PowerShell, where plain `curl` may be an alias. It does not hold the token. */
 function curlLine(call: Call<unknown>): string {
-  const program = navigator.userAgent.includes("Windows") ? "curl.exe" : "curl";
+  const [program, quote] = navigator.userAgent.includes("Windows") ? ["curl.exe", "''"] : ["curl", String.raw`'\''`];
   const method = call.method === "GET" ? "" : ` -X ${call.method}`;
-  const body = call.body === null ? "" : ` --data-raw '${call.body.replaceAll("'", String.raw`'\''`)}'`;
+  const body = call.body === null ? "" : ` --data-raw '${call.body.replaceAll("'", quote)}'`;
   return `${program}${method} -H "Authorization: Bearer $(etwlens token)"${body} "${location.origin}${call.url}"`;
 }
 
@@ -23,6 +23,6 @@ export function curlButton(call: () => Call<unknown>): HTMLElement {
       prompt("The browser keeps the page from the clipboard. Copy this line:", line);
     }
   };
-  const element = button(LABEL, () => void copy(), { class: "curl", "aria-live": "polite" });
+  const element = button(LABEL, () => void copy(), { class: "plain curl", "aria-live": "polite" });
   return element;
 }

@@ -14,7 +14,7 @@ export interface ListingSpec<Row, Reply> extends Omit<TableSpec<Row>, "columns">
   /** Without `limit`, `cursor` and `sort`. */
   call: () => Call<Reply & Page<Row>>;
   /** A function gets the reply, for bars that are shares of a total. */
-  columns: readonly Column<Row>[] | ((reply: Reply & Page<Row>) => readonly Column<Row>[]);
+  columns: readonly Column<Row>[] | ((reply: Reply & Page<Row>, signal: AbortSignal) => readonly Column<Row>[]);
   /** The values of the API's `sort`, if `columns` is a function. */
   sorts?: readonly string[];
   /** What is missing, and what to do about it. */
@@ -32,7 +32,10 @@ export function listing<Row, Reply extends Analysis = Analysis>(signal: AbortSig
   const sortable = { ...spec, sortParam, columns: typeof spec.columns === "function" ? knownSorts : spec.columns };
   const draw = (reply: Reply & Page<Row>, content: AbortSignal): Child => {
     if (reply.not_recorded) return notRecorded(reply.not_recorded);
-    const shown = { ...spec, columns: typeof spec.columns === "function" ? spec.columns(reply) : spec.columns };
+    const shown = {
+      ...spec,
+      columns: typeof spec.columns === "function" ? spec.columns(reply, content) : spec.columns,
+    };
     const isPartlySorted = () => reply.next !== null && localSort(shown) !== null;
     const remark = h("p", { class: "remark" }, "Only this page is sorted. An export holds every row.");
     return [

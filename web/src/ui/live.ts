@@ -4,6 +4,7 @@ import { openTrace } from "../api/open_trace";
 import type { OpenTrace } from "../api/types";
 
 const BEAT_MS = 2000;
+const REST_FACTOR = 4;
 const changes = new EventTarget();
 
 /** Keeps `trace` up to date for as long as it records. */
@@ -29,5 +30,23 @@ export function onTraceChange(signal: AbortSignal, listener: () => void): void {
 
 /** Whether redrawing would take something from under the reader's pointer, keyboard or eye. */
 export function isInUse(element: HTMLElement): boolean {
-  return element.matches(":hover, :focus-within") || [...element.children].some((child) => child.scrollTop > 0);
+  const scrollers = element.querySelectorAll(".scroll");
+  return element.matches(":hover, :focus-within") || [...scrollers].some((scroller) => scroller.scrollTop > 0);
+}
+
+/** Skips calls while `work` runs and for a while after, so that a slow answer does not busy the recording machine. */
+export function paced(work: () => Promise<unknown>): () => void {
+  let notBefore = 0;
+  return () => {
+    const start = performance.now();
+    if (start < notBefore) return;
+    notBefore = Infinity;
+    void work().finally(() => (notBefore = performance.now() + REST_FACTOR * (performance.now() - start)));
+  };
+}
+
+/** Calls `listener` every few seconds while the page is in sight. */
+export function onBeat(signal: AbortSignal, listener: () => void): void {
+  const timer = setInterval(() => document.hidden || listener(), BEAT_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
 }

@@ -1,6 +1,6 @@
 import type { Call } from "../api/call";
 import type { Page } from "../api/types";
-import { follow, go, linkWith, param, type Params } from "../place";
+import { follow, go, linkWith, type Params, tied, tiedParam } from "../place";
 import { exportButtons, type ExportFormat } from "./actions";
 import { curlButton } from "./curl";
 import { button, type Child, h } from "./dom";
@@ -19,20 +19,10 @@ export interface PagedSpec<Reply> {
   draw: (reply: Reply, signal: AbortSignal) => Child;
 }
 
-function fingerprint(text: string): string {
-  let hash = 0;
-  for (let index = 0; index < text.length; index++) hash = (Math.imul(hash, 31) + text.charCodeAt(index)) | 0;
-  return (hash >>> 0).toString(36);
-}
-
 /** A list, one page at a time, above the buttons that turn the pages. */
 export function paged<Reply extends Page<unknown>>(signal: AbortSignal, spec: PagedSpec<Reply>): HTMLElement {
-  // A cursor is good for one call only, so in the URL it follows a mark of that call.
-  const mark = () => `${fingerprint(spec.call().key)}.`;
-  const cursor = () => {
-    const marked = param(spec.cursorParam) ?? "";
-    return marked.startsWith(mark()) ? marked.slice(mark().length) : "";
-  };
+  const cursor = () => tiedParam(spec.cursorParam, spec.call().key) ?? "";
+  const marked = (text: string) => tied(spec.call().key, text);
   const call = () => spec.call().with({ cursor: cursor() || null });
   // Cursors lead only forward, so the way back is remembered. After a reload there is just "First".
   const cursorBefore = new Map<string, string>();
@@ -40,13 +30,13 @@ export function paged<Reply extends Page<unknown>>(signal: AbortSignal, spec: Pa
 
   const targets = {
     First: () => (cursor() === "" ? undefined : ""),
-    Previous: () => cursorBefore.get(mark() + cursor()),
+    Previous: () => cursorBefore.get(marked(cursor())),
     Next: () => (loaded?.key === call().key ? (loaded.next ?? undefined) : undefined),
   };
   const turners = Object.entries(targets).map(([label, target]) => {
     const turn = () => {
       const to = target();
-      if (to !== undefined) go(linkWith({ ...spec.onTurn, [spec.cursorParam]: to && mark() + to }));
+      if (to !== undefined) go(linkWith({ ...spec.onTurn, [spec.cursorParam]: to && marked(to) }));
     };
     return { element: button(label, turn), target };
   });
@@ -61,7 +51,7 @@ export function paged<Reply extends Page<unknown>>(signal: AbortSignal, spec: Pa
 
   const list = new Panel(signal, call, (reply, content) => {
     loaded = { key: call().key, next: reply.next };
-    if (reply.next !== null) cursorBefore.set(mark() + reply.next, cursor());
+    if (reply.next !== null) cursorBefore.set(marked(reply.next), cursor());
     updateTurners();
     return spec.draw(reply, content);
   });

@@ -7,7 +7,7 @@ import { follow } from "../place";
 import { isFollowing } from "../range";
 import { button, type Child, fill, h } from "./dom";
 import { Lifetime } from "./lifetime";
-import { isInUse, onTraceChange } from "./live";
+import { isInUse, onBeat, onTraceChange, paced } from "./live";
 import { caveats, notRecorded, problemNote } from "./notes";
 
 /** Draws again whenever `choose` gives another value. */
@@ -64,25 +64,38 @@ export class Panel<T> {
       .catch((failure: unknown) => settle(() => problemNote(failure, retry)));
   }
 
-  /** Redraws, without dimming, as the open trace grows, unless it is paused or `isWanted` says no. */
+  /** Redraws as the open trace grows, unless it is paused or `isWanted` says no. */
   keepLive(signal: AbortSignal, isWanted: () => boolean = () => true): this {
-    let isLoading = false;
-    const mayRedraw = () =>
-      isFollowing() && isWanted() && !isInUse(this.element) && !this.element.hasAttribute("aria-busy");
-    onTraceChange(signal, () => {
-      if (isLoading || !mayRedraw()) return;
-      const source = this.source();
-      isLoading = true;
-      source
-        .load(signal)
-        .then((reply) => {
-          if (signal.aborted || source.key !== this.shownKey || !mayRedraw()) return;
-          fill(this.element, this.draw(reply, this.content.renew()));
-        })
-        .catch(() => signal.aborted || this.reload())
-        .finally(() => (isLoading = false));
-    });
+    onTraceChange(
+      signal,
+      this.refresher(signal, () => isFollowing() && isWanted()),
+    );
     return this;
+  }
+
+  /** Redraws every few seconds, for what changes by itself. */
+  poll(signal: AbortSignal): this {
+    onBeat(
+      signal,
+      this.refresher(signal, () => true),
+    );
+    return this;
+  }
+
+  /** Unlike a reload, a refresh does not dim, and gives way to the user. */
+  private refresher(signal: AbortSignal, isWanted: () => boolean): () => void {
+    const mayRedraw = () => isWanted() && !isInUse(this.element) && !this.element.hasAttribute("aria-busy");
+    return paced(async () => {
+      if (!mayRedraw()) return;
+      const source = this.source();
+      try {
+        const reply = await source.load(signal);
+        if (signal.aborted || source.key !== this.shownKey || !mayRedraw()) return;
+        fill(this.element, this.draw(reply, this.content.renew()));
+      } catch {
+        if (!signal.aborted) this.reload();
+      }
+    });
   }
 }
 

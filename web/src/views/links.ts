@@ -2,6 +2,9 @@ import type { Trace } from "../api/types";
 import { linkTo, type Params } from "../place";
 import { range } from "../range";
 
+const RECENT_MINUTES = 5;
+const RECENT_NS = RECENT_MINUTES * 60e9;
+
 const FIRST_SECTION_OF_KIND = new Map<string | null, string>([
   ["intel_pt", "ipt"],
   ["heap_stream", "heap"],
@@ -12,7 +15,12 @@ export function firstSection(trace: Trace): string {
   return FIRST_SECTION_OF_KIND.get(trace.kind) ?? "overview";
 }
 
-export function traceLink(trace: Trace, section = firstSection(trace), params: Params = {}): string {
+/** A recording may hold days, and it is the last minutes that people come for. */
+function firstRange(trace: Trace): Params {
+  return trace.state === "recording" && trace.duration_ns > RECENT_NS ? { from: `-${RECENT_MINUTES}m` } : {};
+}
+
+export function traceLink(trace: Trace, section = firstSection(trace), params = firstRange(trace)): string {
   return linkTo(["traces", trace.id, section], params);
 }
 

@@ -3,9 +3,9 @@ import { linkTo, segment } from "../place";
 import { filePicker } from "../ui/controls";
 import { button, type Child, fill, h } from "../ui/dom";
 import { switcher } from "../ui/regions";
+import { homeView } from "./home/home";
 import { Imports } from "./imports";
 import { traceView } from "./trace";
-import { tracesView } from "./traces";
 import { SERVICE_PAGES } from "./view_list";
 
 /** All that a signed-in user sees. */
@@ -18,7 +18,7 @@ export function shell(signal: AbortSignal): HTMLElement {
     { class: "top" },
     h("a", { class: "brand", href: linkTo([]) }, "etwlens"),
     title,
-    h("nav", { "aria-label": "Service" }, h("a", { href: linkTo([]) }, "All traces"), pageLinks),
+    h("nav", { "aria-label": "Service" }, h("a", { href: linkTo([]) }, "Home"), pageLinks),
     filePicker("Import…", (files) => imports.add(files)),
     button("Sign out", () => signOut()),
   );
@@ -27,9 +27,9 @@ export function shell(signal: AbortSignal): HTMLElement {
     const traceId = segment(0) === "traces" ? segment(1) : null;
     if (traceId !== null) return traceView(content, traceId, title);
     const page = SERVICE_PAGES.find(({ name }) => name === segment(0));
-    if (!page) return tracesView(content, imports);
+    fill(title, h("h1", {}, page?.title ?? "This machine"));
+    if (!page) return homeView(content, imports);
     document.title = `${page.title} · etwlens`;
-    fill(title, h("h1", {}, page.title));
     return h("div", { class: `view ${page.name}` }, page.draw(content));
   };
   const view = switcher(

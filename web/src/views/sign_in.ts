@@ -1,6 +1,7 @@
 import { authorization, readReply, request } from "../api/call";
 import { Problem } from "../api/problem";
 import * as routes from "../api/routes";
+import * as service from "../api/service";
 import { signIn } from "../api/session";
 import { labelled } from "../ui/controls";
 import { fill, h } from "../ui/dom";
@@ -17,7 +18,7 @@ export async function redeemCode(code: string): Promise<void> {
 async function tryToken(pasted: string): Promise<void> {
   const token = pasted.trim();
   if (!FITS_A_HEADER.test(token)) throw new Problem("That is not a token.", "Paste what `etwlens token` prints.");
-  const { status, body } = await request(routes.status().url, { headers: authorization(token) });
+  const { status, body } = await request(service.status().url, { headers: authorization(token) });
   readReply(status, body);
   signIn(token);
 }

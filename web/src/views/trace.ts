@@ -2,6 +2,7 @@ import { openTrace } from "../api/open_trace";
 import type { OpenTrace } from "../api/types";
 import { allParams, follow, go, linkTo, type Params, segment } from "../place";
 import { range } from "../range";
+import { pane } from "../ui/blocks";
 import { tabs } from "../ui/controls";
 import { type Child, fill, h } from "../ui/dom";
 import { watch } from "../ui/live";
@@ -9,7 +10,9 @@ import { placeholder } from "../ui/notes";
 import { liveRegion, panel, switcher } from "../ui/regions";
 import { hasTab } from "./evidence";
 import { firstSection, traceLink } from "./links";
-import { overviewView } from "./overview";
+import { overviewView } from "./overview/overview";
+import { rangeBar } from "./range_bar";
+import { timeline } from "./timeline/timeline";
 import { traceBadges } from "./trace_labels";
 import type { View } from "./view";
 import { VIEWS } from "./view_list";
@@ -28,12 +31,15 @@ function frame(signal: AbortSignal, trace: OpenTrace): Child {
     isShown: () => hasTab(trace, view),
   }));
   watch(signal, trace);
+  const controls = rangeBar(signal, trace);
   return [
-    h("div", { class: "trace-bar" }, tabs(signal, "Views of the trace", links)),
+    h("div", { class: "trace-bar" }, tabs(signal, "Views of the trace", links), controls),
     switcher(signal, current, (view, content) => {
+      controls.hidden = !view?.lanes || trace.state === "unreadable";
       if (!view) return placeholder("There is no such view", "Choose one above.");
       document.title = `${view.title} · ${trace.name} · etwlens`;
-      return h("div", { class: `view ${view.name}` }, view.draw(content, trace));
+      const lanes = view.lanes?.length ? pane("Timeline of the view", timeline(content, trace, view.lanes)) : null;
+      return h("div", { class: `view ${view.name}` }, lanes, view.draw(content, trace));
     }),
   ];
 }

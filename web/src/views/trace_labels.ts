@@ -6,6 +6,7 @@ import { badge } from "../ui/notes";
 const KIND_NAMES = new Map([
   ["etl", "ETW log"],
   ["heap_stream", "Heap snapshot"],
+  ["dump", "Dump"],
   ["umdh", "UMDH"],
   ["intel_pt", "Intel PT"],
   ["live", "Live session"],
@@ -22,7 +23,7 @@ export function recordedText({ kind, start }: Trace): string {
 }
 
 /** Such as "12 events and 1 buffer"; empty if nothing was lost. */
-export function lossText({ lost }: Trace): string {
+export function lossText({ lost }: Pick<Trace, "lost">): string {
   const parts = [
     lost.events > 0 && plural(lost.events, "event"),
     lost.buffers > 0 && plural(lost.buffers, "buffer"),
@@ -34,7 +35,7 @@ export function lossText({ lost }: Trace): string {
 /** What a reader must know before trusting a trace. */
 export function traceBadges(trace: Trace): Child {
   return [
-    trace.state === "recording" && badge("info", "Recording"),
+    trace.state === "recording" && badge("good", "Recording"),
     trace.made_up && badge("info", "Made-up data"),
     trace.state === "unreadable" && badge("error", "Unreadable"),
     lossText(trace) !== "" && badge("warning", `Lost ${lossText(trace)}`),

@@ -1,6 +1,7 @@
 import { eventsView } from "./events/events";
 import { HEAP_VIEW } from "./heap/heap";
 import { IPT_VIEW } from "./ipt/ipt";
+import { sqlView } from "./sql/sql";
 import type { ServicePage, View } from "./view";
 
 /** In the order of their tabs, which follow the overview's. */
@@ -9,6 +10,7 @@ export const VIEWS: readonly View[] = [
   IPT_VIEW,
 
   { name: "events", title: "Events", lanes: [], draw: eventsView },
+  { name: "sql", title: "SQL", lanes: [], draw: sqlView },
 ];
 
 export const SERVICE_PAGES: readonly ServicePage[] = [];

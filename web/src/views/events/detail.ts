@@ -8,7 +8,6 @@ import { button, type Child, h } from "../../ui/dom";
 import { bytes, processName, seconds } from "../../ui/format";
 import { note } from "../../ui/notes";
 import { panel, switcher } from "../../ui/regions";
-import { filterLink } from "./filters";
 import { manifestNote } from "./manifest_note";
 import { fieldTexts } from "./values";
 
@@ -19,7 +18,7 @@ function part(title: string, ...content: Child[]): Child {
 }
 
 function narrowing(signal: AbortSignal, text: string | number, filter: Params): HTMLElement {
-  const link = liveLink(signal, text, () => filterLink(filter));
+  const link = liveLink(signal, text, () => linkWith(filter));
   link.title = "Show only these events";
   return link;
 }

@@ -1,20 +1,22 @@
 import * as routes from "../../api/routes";
-import type { Event, Trace } from "../../api/types";
-import { go, linkWith, param } from "../../place";
-import { pane } from "../../ui/blocks";
-import { liveLink } from "../../ui/controls";
-import { type Child, h } from "../../ui/dom";
-import { processName, seconds, shortProviderName } from "../../ui/format";
+import type { Event, OpenTrace, Trace } from "../../api/types";
+import { go, linkWith, param, tied, tiedParam } from "../../place";
+import { exportButtons } from "../../ui/actions";
+import { pane, split } from "../../ui/blocks";
+import { curlButton } from "../../ui/curl";
+import { type Child, fill, h } from "../../ui/dom";
+import { count, plural, processName, seconds, shortProviderName } from "../../ui/format";
 import { placeholder } from "../../ui/notes";
-import { paged } from "../../ui/paging";
-import { Panel, switcher } from "../../ui/regions";
-import { table, type TableSpec, timeWidth } from "../../ui/table";
-import { timeline, TIMELINE_BUCKETS } from "../../ui/timeline";
+import { Panel } from "../../ui/regions";
+import { type TableSpec, timeWidth } from "../../ui/table";
+import { VirtualTable } from "../../ui/virtual_table";
+import { timeline } from "../timeline/timeline";
 import { eventDetail } from "./detail";
-import { CURSOR_PARAM, filterBar, filterLink, sharedFilters } from "./filters";
+import { type EventChoice, eventRows, type EventRows, type Order } from "./event_rows";
+import { eventFilters, filterBar } from "./filters";
 import { fieldTexts } from "./values";
 
-const PAGE_SIZE = 200;
+const ROW_PARAM = "row";
 const MAX_DIGEST_LENGTH = 400;
 
 function digest(event: Event): string {
@@ -34,7 +36,7 @@ const eventTable = (trace: Trace): TableSpec<Event> => ({
     { title: "Process", width: "13em", cell: processName },
     { title: "Thread", width: "5.5em", kind: "number", cell: (event) => event.tid },
     { title: "CPU", width: "3.6em", kind: "number", cell: (event) => event.cpu },
-    { title: "Event", width: "21em", cell: (event) => event.name },
+    { title: "Event", width: "17em", cell: (event) => event.name },
     { title: "Provider", width: "9.5em", kind: "quiet", cell: shortProviderName },
     { title: "Stack", width: "4.6em", kind: "quiet", cell: (event) => event.stack_id !== null && "yes" },
     { title: "Details", kind: "quiet", cell: digest },
@@ -45,39 +47,44 @@ const eventTable = (trace: Trace): TableSpec<Event> => ({
   },
 });
 
-function activity(signal: AbortSignal, trace: Trace): HTMLElement {
-  const remarks = (content: AbortSignal) => [
-    // Counts come from the trace's summaries, which know nothing of text.
-    switcher(
-      content,
-      () => param("search") !== null,
-      (isSearching) => isSearching && h("em", {}, "before the text filter"),
-    ),
-    (param("from") ?? param("to")) !== null &&
-      liveLink(content, "Zoom out", () => filterLink({ from: null, to: null })),
-  ];
-  return new Panel(
-    signal,
-    () => routes.timeline(trace.id, { ...sharedFilters(), buckets: TIMELINE_BUCKETS }),
-    (data, content) => timeline(data, (range) => go(filterLink(range)), remarks(content)),
-  ).keepLive(signal, () => param("to") === null).element;
+function whereabouts(rows: EventRows, top: number): string {
+  const total = `${rows.isOpenEnded ? "More than " : ""}${plural(rows.count, "event")}`;
+  return top === 0 ? total : `${total}, from number ${count(top + 1)}`;
 }
 
-export function eventsView(signal: AbortSignal, trace: Trace): Child {
-  const usualOrder = trace.state === "recording" ? "desc" : "asc";
-  const order = () => param("order") ?? (usualOrder === "desc" ? usualOrder : null);
-  const list = paged(signal, {
-    call: () =>
-      routes.events(trace.id, { ...sharedFilters(), search: param("search"), order: order(), limit: PAGE_SIZE }),
-    cursorParam: CURSOR_PARAM,
-    isLive: () => param("to") === null && param("event") === null,
-    draw: ({ items }, content) =>
-      items.length === 0
-        ? placeholder("No events match", "Widen the time range, or clear a filter.")
-        : table(content, eventTable(trace), items),
+function eventList(signal: AbortSignal, trace: Trace, usualOrder: Order): HTMLElement {
+  const choice = (): EventChoice => ({
+    filters: eventFilters(),
+    search: param("search"),
+    order: param("order") === "asc" || param("order") === "desc" ? (param("order") as Order) : usualOrder,
   });
+  const context = () => JSON.stringify(choice());
+  const firstRow = () => Math.max(Math.floor(Number(tiedParam(ROW_PARAM, context()))) || 0, 0);
+  const status = h("span", { class: "quiet", role: "status" });
+  const draw = (rows: EventRows, content: AbortSignal) => {
+    fill(status, whereabouts(rows, 0));
+    content.addEventListener("abort", () => fill(status));
+    if (rows.count === 0) return placeholder("No events match", "Widen the time range, or clear a filter.");
+    const onSettled = (top: number) => {
+      fill(status, whereabouts(rows, top));
+      go(linkWith({ [ROW_PARAM]: top === 0 || param("search") !== null ? null : tied(context(), top) }), "replace");
+    };
+    return new VirtualTable(content, { ...eventTable(trace), firstRow: firstRow(), onSettled }, rows).element;
+  };
+  const list = new Panel(signal, () => eventRows(trace.id, choice(), firstRow()), draw);
+  list.keepLive(signal, () => param("event") === null);
+  const call = () => routes.events(trace.id, { ...choice().filters, search: choice().search, order: choice().order });
+  return pane("Event list", list.element, h("div", { class: "pager" }, status, curlButton(call), exportButtons(call)));
+}
+
+export function eventsView(signal: AbortSignal, trace: OpenTrace): Child {
+  const usualOrder = trace.state === "recording" ? "desc" : "asc";
   return [
-    pane("Filters and timeline", filterBar(signal, trace, usualOrder), activity(signal, trace)),
-    h("div", { class: "split" }, pane("Event list", list), eventDetail(signal, trace)),
+    pane(
+      "Filters and timeline",
+      filterBar(signal, trace, usualOrder),
+      timeline(signal, trace, ["events"], eventFilters),
+    ),
+    split(eventList(signal, trace, usualOrder), eventDetail(signal, trace)),
   ];
 }

@@ -1,0 +1,50 @@
+import type { OpenTrace } from "../api/types";
+import { follow, go, linkWith, param } from "../place";
+import { isFollowing, range, rangeOf, resolveRange, setRange, WHOLE_TRACE, zoomed } from "../range";
+import { actionButton } from "../ui/actions";
+import { labelled, textInput } from "../ui/controls";
+import { button, fill, h } from "../ui/dom";
+import { NANOS_PER_SECOND } from "../ui/format";
+import { onTraceChange } from "../ui/live";
+
+const ZOOM_OUT_FACTOR = 3;
+
+// The page shows times in seconds, so that is what a bare number means.
+function withTimeUnit(value: string): string {
+  return /^-?\d+(\.\d+)?$/.test(value) ? `${value}s` : value;
+}
+
+function timeInput(signal: AbortSignal, label: string, name: string, hint: string): HTMLElement {
+  const set = (value: string) => go(linkWith({ [name]: withTimeUnit(value) }));
+  const input = textInput(signal, "text", hint, { get: () => param(name) ?? "", set });
+  input.title = "Seconds (1.5), a span (1900ms), a span before the end (-2m) or an RFC 3339 time";
+  return labelled(label, input);
+}
+
+/** Pausing pins both ends of the range. Following again keeps its length. */
+async function togglePause(trace: OpenTrace): Promise<void> {
+  const { from, to } = await resolveRange(trace.id);
+  if (isFollowing()) setRange(rangeOf(from, to));
+  else setRange({ from: range().from && `-${Math.max(Math.round((to - from) / NANOS_PER_SECOND), 1)}s`, to: null });
+}
+
+async function zoomOut(trace: OpenTrace): Promise<void> {
+  const span = await resolveRange(trace.id);
+  setRange(zoomed(span, (span.from + span.to) / 2, ZOOM_OUT_FACTOR, trace.duration_ns));
+}
+
+/** The controls of the range, which every view shares. */
+export function rangeBar(signal: AbortSignal, trace: OpenTrace): HTMLElement {
+  const widen = [actionButton("Zoom out", () => zoomOut(trace)), button("All", () => setRange(WHOLE_TRACE))];
+  const pause = actionButton("Pause", () => togglePause(trace), "pause");
+  const update = () => {
+    for (const control of widen) control.classList.toggle("idle", (range().from ?? range().to) === null);
+    pause.hidden = trace.state !== "recording";
+    pause.classList.toggle("primary", !isFollowing());
+    fill(pause, isFollowing() ? "Pause" : "Follow");
+  };
+  follow(signal, update);
+  onTraceChange(signal, update);
+  const inputs = [timeInput(signal, "From", "from", "start"), timeInput(signal, "To", "to", "end")];
+  return h("div", { class: "tools range", role: "group", "aria-label": "Time range" }, inputs, widen, pause);
+}
