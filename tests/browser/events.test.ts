@@ -1,18 +1,15 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
 import type { Page, Route } from "playwright-core";
-import { column, distinct, eventually, fact, pageTest, pickFile, rows } from "./harness";
+import { settled } from "./browser";
+import { column, distinct, enter, eventually, fact, pageTest, pickFile, rows } from "./harness";
 import { etlFileWithoutSchema, MANIFEST } from "./inputs";
 
 const EVENTS = "/traces/demo/events";
 
 const times = async (page: Page) => (await column(page, "Events", "Time (s)")).map(Number);
-
-async function enter(page: Page, label: string, text: string): Promise<void> {
-  await page.getByLabel(label, { exact: true }).fill(text);
-  await page.keyboard.press("Enter");
-}
 
 async function isWithin(page: Page, from: number, to: number): Promise<boolean> {
   const shown = await times(page);
@@ -29,12 +26,12 @@ pageTest("filters narrow the events, and reload and back keep them", async ({ pa
   const filtered = await times(page);
 
   await page.getByRole("link", { name: "Overview" }).click();
-  await page.getByRole("link", { name: "Events", exact: true }).click();
+  await page.getByRole("navigation").getByRole("link", { name: "Events" }).click();
   await page.reload();
   await eventually(() => times(page), filtered);
   assert.equal(await page.getByLabel("From").inputValue(), "100s");
   await page.getByRole("button", { name: "Clear" }).click();
-  await eventually(async () => (await times(page))[0], 0);
+  await eventually(async () => (await distinct(page, "Events", "Process")).length > 1, true);
   await page.goBack();
   await eventually(() => times(page), filtered);
 });
@@ -56,32 +53,74 @@ pageTest("a malformed time is explained, and can be corrected", async ({ page, o
   await eventually(() => isWithin(page, 290, 301), true);
 });
 
-pageTest("a drag across the timeline chooses a range", async ({ page, open }) => {
-  await open(EVENTS);
-  const box = await page.getByRole("img", { name: "Events over time" }).boundingBox();
-  assert(box);
-  await page.mouse.move(box.x + box.width * 0.5, box.y + 10);
-  await page.mouse.down();
-  await page.mouse.move(box.x + box.width * 0.6, box.y + 10);
-  await page.mouse.up();
-  await eventually(() => isWithin(page, 149, 181), true);
-  assert.equal(Math.round(parseFloat(await page.getByLabel("To", { exact: true }).inputValue())), 180);
-  await page.getByRole("link", { name: "Zoom out" }).click();
-  await eventually(async () => (await times(page))[0], 0);
+/** Each row in sight as its number, time and name. */
+async function rowsInSight(page: Page): Promise<[number, number, string][]> {
+  await settled(page);
+  return rows(page, "Events").evaluateAll((lines: HTMLTableRowElement[]) =>
+    lines.map(({ ariaRowIndex, cells }): [number, number, string] => [
+      Number(ariaRowIndex) - 2,
+      Number(cells[0]?.textContent),
+      cells[4]?.textContent ?? "",
+    ]),
+  );
+}
+
+async function scrollTo(page: Page, share: number): Promise<void> {
+  await page.locator(".virtual").evaluate((list, to) => (list.scrollTop = to * list.scrollHeight), share);
+}
+
+for (const query of ["order=asc", "order=desc", "order=desc&cpu=1&from=20s&to=280s"]) {
+  pageTest(`with ${query}, every place of the scroll bar shows the API's rows`, async ({ page, service, open }) => {
+    const all = await service.everyItem<{ ts: number; name: string }>(`${EVENTS}?${query}`);
+    await open(`${EVENTS}?${query}`);
+    await page.getByText(`${all.length.toLocaleString("en-US")} events`).waitFor();
+    for (const share of [0, 0.5, 0.013, 0.777, 0.99, 1]) {
+      await scrollTo(page, share);
+      const shown = await rowsInSight(page);
+      assert(Math.abs((shown[0]?.[0] ?? NaN) - share * all.length) < 40, `row ${shown[0]?.[0]} at ${share}`);
+      assert.deepEqual(
+        shown,
+        shown.map(([index]) => [index, Number(((all[index]?.ts ?? NaN) / 1e9).toFixed(7)), all[index]?.name]),
+      );
+    }
+    assert.equal((await rowsInSight(page)).at(-1)?.[0], all.length - 1);
+  });
+}
+
+pageTest(
+  "the wheel moves by rows, a reload keeps the place, and a new filter starts at the top",
+  async ({ page, open }) => {
+    const top = async () => (await rowsInSight(page))[0]?.[0];
+    await open(EVENTS);
+    await rows(page, "Events").nth(3).hover();
+    await page.mouse.wheel(0, 2400);
+    await eventually(top, 100);
+    await page.waitForURL(/row=/);
+    await page.reload();
+    await eventually(top, 100);
+    await page.getByLabel("Order").selectOption("Newest first");
+    await eventually(async () => (await rowsInSight(page))[0]?.slice(0, 2), [0, 300]);
+  },
+);
+
+pageTest("the matches of a text grow as they are scrolled", async ({ page, open }) => {
+  await open(`${EVENTS}?search=orders.exe`);
+  await page.getByText("More than 100 events").waitFor();
+  await scrollTo(page, 1);
+  await page.getByText("More than 200 events").waitFor();
 });
 
-pageTest("pages follow one another, and a new filter starts at the first", async ({ page, service, open }) => {
-  const { items } = await service.call<{ items: { ts: number }[] }>("GET", `${EVENTS}?limit=400`);
-  const expected = items.map(({ ts }) => ts / 1e9);
-  await open(EVENTS);
-  await eventually(() => times(page), expected.slice(0, 200));
-  await page.getByRole("button", { name: "Next" }).click();
-  await eventually(() => times(page), expected.slice(200));
-  await page.getByRole("button", { name: "Previous" }).click();
-  await eventually(() => times(page), expected.slice(0, 200));
-  await page.getByRole("button", { name: "Next" }).click();
-  await page.getByLabel("Order").selectOption("Newest first");
-  await eventually(async () => (await times(page))[0], 300);
+pageTest("an export holds every chosen event", async ({ page, service, open }) => {
+  await open(`${EVENTS}?name=TcpIp/Send&from=100s`);
+  const saving = page.waitForEvent("download");
+  await page.getByRole("button", { name: "Export as JSON Lines" }).click();
+  const lines = readFileSync(await (await saving).path(), "utf8")
+    .trim()
+    .split("\n");
+  assert.deepEqual(
+    lines.map((line) => JSON.parse(line) as unknown),
+    await service.everyItem(`${EVENTS}?name=TcpIp/Send&from=100s`),
+  );
 });
 
 pageTest("the keyboard walks the events, with the fields and stack of each", async ({ page, open }) => {
@@ -89,7 +128,8 @@ pageTest("the keyboard walks the events, with the fields and stack of each", asy
   const type = page.getByLabel("Event type");
   await type.selectOption(await type.locator("option", { hasText: "Sample" }).first().getAttribute("value"));
   await eventually(() => distinct(page, "Events", "Stack"), ["yes"]);
-  await rows(page, "Events").first().focus();
+  await page.getByRole("grid", { name: "Events" }).focus();
+  await page.keyboard.press("ArrowDown");
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("ArrowDown");
   const third = (await column(page, "Events", "Time (s)"))[2] ?? "";
@@ -97,6 +137,8 @@ pageTest("the keyboard walks the events, with the fields and stack of each", asy
   await eventually(() => fact(detail, "Time"), `${third} s`);
   assert.equal(await fact(detail, "ThreadID"), "4328");
   assert.match(await detail.getByRole("list", { name: "Stack" }).innerText(), /orders!Worker::run/);
+  await page.keyboard.press("End");
+  await eventually(async () => parseFloat((await fact(detail, "Time")) ?? "") > 250, true);
 });
 
 pageTest("an added manifest gives a raw event its fields and message", async ({ page, service, open }) => {
@@ -111,7 +153,7 @@ pageTest("an added manifest gives a raw event its fields and message", async ({ 
 pageTest("a slow reply never replaces a newer one", async ({ page, open }) => {
   await open(EVENTS);
   await rows(page, "Events").first().waitFor();
-  const held = new Promise<Route>((resolve) => void page.route(/\/events\?tid=88&/, resolve));
+  const held = new Promise<Route>((resolve) => void page.route(/\/events\?.*tid=88&/, resolve));
   await enter(page, "Thread", "88");
   const slow = await held;
   const abandoned = page.waitForEvent("requestfailed", (request) => request === slow.request());

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { after, before, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { type Browser, chromium, type Locator, type Page } from "playwright-core";
+import type axe from "axe-core";
+import type { Browser, Locator, Page } from "playwright-core";
+import { launchChromium, newPage, PATIENCE_MS, settled, signIn } from "./browser";
 import { Service } from "./service";
 
-const PATIENCE_MS = 30_000;
 const RETRY_MS = 50;
 const REFUSAL = /^Failed to load resource: the server responded with a status of (\d+)/;
 
@@ -22,14 +23,9 @@ export interface Visit {
 let service: Service | undefined;
 let browser: Browser | undefined;
 
-function findChromium(): string {
-  const candidates = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
-  return candidates.find(existsSync) ?? assert.fail("No chromium is on PATH. Run scripts/setup browser.");
-}
-
 before(async () => {
   service = await Service.start();
-  browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+  browser = await launchChromium();
 });
 
 after(async () => {
@@ -56,24 +52,38 @@ export function pageTest(name: string, body: (visit: Visit) => Promise<void>): v
   test(name, async () => {
     assert(service && browser);
     const running = service;
-    const permissions = ["clipboard-read", "clipboard-write"];
-    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions });
-    context.setDefaultTimeout(PATIENCE_MS);
-    const page = await context.newPage();
+    const page = await newPage(browser);
     const refusals = new Set<number>();
     const faults = collectFaults(page, running.origin, refusals);
     const open = async (place: string) => {
-      await page.goto(await running.signInLink());
-      await page.getByRole("heading", { name: "Traces" }).waitFor();
+      await signIn(page, running);
       await page.goto(`${running.origin}/#${place}`);
     };
     try {
       await body({ page, service: running, open, expectRefusal: (status) => refusals.add(status) });
     } finally {
-      await context.close();
+      await page.context().close();
     }
     assert.deepEqual(faults, []);
   });
+}
+
+/** Runs axe on what the page shows: all its rules in the light theme, and those of colour in the dark one too. */
+export async function assertAccessible(page: Page): Promise<void> {
+  await settled(page);
+  if (!(await page.evaluate(() => "axe" in window))) {
+    await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8"));
+  }
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    const options: axe.RunOptions = { resultTypes: ["violations"], preload: false };
+    if (colorScheme === "dark") options.runOnly = ["color-contrast", "link-in-text-block"];
+    const violations = await page.evaluate(async (given) => {
+      const results = await (window as unknown as { axe: typeof axe }).axe.run(given);
+      return results.violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 200)}`));
+    }, options);
+    assert.deepEqual(violations, [], `${colorScheme} ${page.url()}\n${violations.join("\n")}`);
+  }
 }
 
 /** Repeats `read` until it gives `expected`, or until patience runs out. */
@@ -117,4 +127,21 @@ export async function pickFile(page: Page, button: string, name: string, buffer:
   const chooser = page.waitForEvent("filechooser");
   await page.getByRole("button", { name: button }).click();
   await (await chooser).setFiles({ name, mimeType: "application/octet-stream", buffer });
+}
+
+/** Types into a field, and presses Enter. */
+export async function enter(page: Page, label: string, text: string): Promise<void> {
+  await page.getByLabel(label, { exact: true }).fill(text);
+  await page.keyboard.press("Enter");
+}
+
+/** Drags across the timeline, between two shares of its width. */
+export async function dragTimeline(page: Page, from: number, to: number): Promise<void> {
+  await settled(page);
+  const box = await page.locator(".timeline .u-over").boundingBox();
+  assert(box);
+  await page.mouse.move(box.x + box.width * from, box.y + 10);
+  await page.mouse.down();
+  await page.mouse.move(box.x + box.width * to, box.y + 10, { steps: 3 });
+  await page.mouse.up();
 }

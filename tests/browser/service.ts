@@ -54,6 +54,18 @@ export class Service {
     return (await reply.json()) as Reply;
   }
 
+  /** `route` has a query already. */
+  async everyItem<Item>(route: string): Promise<Item[]> {
+    const items: Item[] = [];
+    for (let cursor: string | null = ""; cursor !== null; ) {
+      const paging = `&limit=10000${cursor && `&cursor=${cursor}`}`;
+      const page: { items: Item[]; next: string | null } = await this.call("GET", route + paging);
+      items.push(...page.items);
+      cursor = page.next;
+    }
+    return items;
+  }
+
   /** Returns the new trace's id. */
   async import(name: string, content: Uint8Array): Promise<string> {
     return (await this.call<{ id: string }>("POST", `/traces?name=${encodeURIComponent(name)}`, content)).id;

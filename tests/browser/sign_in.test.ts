@@ -3,11 +3,11 @@ import { pageTest } from "./harness";
 
 pageTest("a link signs in, and leaves no code in the URL and no cookie", async ({ page, service }) => {
   await page.goto(await service.signInLink());
-  await page.getByRole("link", { name: "demo" }).waitFor();
+  await page.getByRole("link", { name: "demo", exact: true }).waitFor();
   assert.equal(page.url(), `${service.origin}/#/`);
   assert.deepEqual(await page.context().cookies(), []);
   await page.reload();
-  await page.getByRole("link", { name: "demo" }).waitFor();
+  await page.getByRole("link", { name: "demo", exact: true }).waitFor();
 });
 
 pageTest("a used link says how to get another, which works in the same tab", async (visit) => {
@@ -19,11 +19,11 @@ pageTest("a used link says how to get another, which works in the same tab", asy
   await page.goto(link);
   assert.match(await page.getByRole("alert").innerText(), /etwlens open/);
   await page.goto(await service.signInLink());
-  await page.getByRole("link", { name: "demo" }).waitFor();
+  await page.getByRole("link", { name: "demo", exact: true }).waitFor();
 });
 
 pageTest("a pasted token leads to the view that was asked for", async ({ page, service, expectRefusal }) => {
-  await page.goto(`${service.origin}/#/traces/demo/heap`);
+  await page.goto(`${service.origin}/#/traces/demo/sql`);
   await page.getByText("etwlens open").waitFor();
   const paste = async (token: string) => {
     await page.getByLabel("Token").fill(token);
@@ -35,7 +35,7 @@ pageTest("a pasted token leads to the view that was asked for", async ({ page, s
   await paste("wrong");
   await page.getByRole("alert").filter({ hasNotText: "That is not a token." }).waitFor();
   await paste(` ${service.token} `);
-  await page.getByRole("heading", { name: "Snapshots" }).waitFor();
+  await page.getByRole("heading", { name: "Examples" }).waitFor();
 });
 
 pageTest("a token that stops working signs the page out", async ({ page, open, expectRefusal }) => {

@@ -6,8 +6,8 @@ const MARKUP = `<img src=x onerror=alert(1)><b>"bold"</b>&amp;`;
 
 pageTest("the demo is labelled as made up, in the list and when open", async ({ page, open }) => {
   await open("/");
-  await rows(page, "Traces").filter({ hasText: "demo" }).getByText("Made-up data").waitFor();
-  await page.getByRole("link", { name: "demo" }).click();
+  await rows(page, "Traces").filter({ hasText: "demo" }).getByText("Made-up data").first().waitFor();
+  await page.getByRole("link", { name: "demo", exact: true }).click();
   await page.getByText("etwlens made it up").waitFor();
   assert.equal(await fact(page, "Length"), "5 min");
 });
@@ -17,11 +17,11 @@ pageTest("a picked file opens with its loss, and can be deleted", async ({ page,
   await pickFile(page, "Choose files…", "lossy #1 & 100%.etl", etlFile("app.exe", 1500));
   await page.getByRole("heading", { name: "lossy #1 & 100%.etl" }).waitFor();
   assert.equal(await fact(page, "Lost"), "1,500 events");
-  await page.getByRole("link", { name: "All traces" }).click();
+  await page.getByRole("link", { name: "Home" }).click();
   page.once("dialog", (dialog) => void dialog.accept());
   await page.getByRole("button", { name: "Delete lossy" }).click();
   await page.getByRole("link", { name: "lossy" }).waitFor({ state: "detached" });
-  await page.getByRole("link", { name: "demo" }).waitFor();
+  await page.getByRole("link", { name: "demo", exact: true }).waitFor();
 });
 
 pageTest("of dropped files, one that is no trace is named and the rest are imported", async ({ page, open }) => {
@@ -67,6 +67,11 @@ pageTest("names that hold markup stay text in every view", async ({ page, servic
   const detail = page.getByRole("region", { name: "Selected event" });
   assert.deepEqual([await fact(detail, MARKUP), await fact(detail, "Provider")], [MARKUP, MARKUP]);
   assert.equal(await page.getByLabel("Event type").locator("option:checked").textContent(), `${MARKUP} (1)`);
+  await assertNoMarkup();
+
+  await page.getByRole("link", { name: "SQL" }).click();
+  await page.getByRole("button", { name: "Events by process" }).click();
+  await rows(page, "Result").getByText(MARKUP).waitFor();
   await assertNoMarkup();
 });
 
