@@ -4,8 +4,8 @@ project(etwlens VERSION 0.1.0 LANGUAGES CXX)
 set(ETWLENS_SANITIZE "" CACHE STRING "The value for -fsanitize, such as address,undefined")
 
 include(cmake/Compiler.cmake)
-include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Dependencies.cmake)
 include(cmake/WebAssets.cmake)
 include(cmake/WprProfiles.cmake)
 

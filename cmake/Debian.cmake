@@ -8,10 +8,11 @@ endif()
 if(WIN32)
   etwlens_third_party(windows_libraries -O2 libraries)
   include_directories(SYSTEM "${libraries}/include")
-  # The cross compiler must not see the rest of /usr/include. One file needs these headers.
+  # The cross compiler must not see the rest of /usr/include. One folder needs these headers.
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/borrowed")
   file(CREATE_LINK /usr/include/protozero "${PROJECT_BINARY_DIR}/borrowed/protozero" SYMBOLIC)
-  set_source_files_properties(api/export/pprof.cpp PROPERTIES COMPILE_OPTIONS "-isystem${PROJECT_BINARY_DIR}/borrowed")
+  etwlens_sources(api/export exports)
+  set_source_files_properties(${exports} PROPERTIES COMPILE_OPTIONS "-isystem${PROJECT_BINARY_DIR}/borrowed")
   link_directories("${libraries}/lib")
   etwlens_dependency(fmt LINK fmt)
   etwlens_dependency(spdlog LINK spdlog fmt DEFINE SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL SPDLOG_WCHAR_FILENAMES)

@@ -22,6 +22,7 @@ struct SliceTable {
   std::string_view track_column;
   std::string_view name_column;
   std::string_view duration_column = "duration_ns";
+  std::string_view start_column = "ts";
 };
 
 constexpr auto kSliceTables = std::to_array<SliceTable>({
@@ -30,6 +31,7 @@ constexpr auto kSliceTables = std::to_array<SliceTable>({
     {"interrupts", "DPCs and ISRs", "cpu", "symbol"},
     {"system_calls", "System calls", "tid", "symbol"},
     {"thread_waits", "Waits", "tid", "reason", "wait_ns"},
+    {"disk_io", "Disks", "disk", "file", "duration_ns", "start_ts"},
 });
 
 // Windows' pids are multiples of four, so these are no process's.
@@ -85,12 +87,14 @@ void write_slices(storage::TraceReader& reader, TimeRange range, size_t index, C
   const std::vector<storage::TableInfo> catalog = storage::table_catalog(reader);
   const storage::TableInfo& table = *std::ranges::find(catalog, slices.table, &storage::TableInfo::name);
   const size_t duration_column = column_index(table, slices.duration_column);
+  const size_t start_column = column_index(table, slices.start_column);
   const size_t track_column = column_index(table, slices.track_column);
   const size_t name_column = column_index(table, slices.name_column);
   SliceTracks tracks(writer, pid_of_table(index), slices);
   storage::for_each_row(reader, table, range, [&](std::span<const storage::Cell> row) {
     const auto* const duration = std::get_if<int64_t>(&row[duration_column]);
-    const Nanos ts = std::get<int64_t>(row.front());
+    const auto* const start = std::get_if<int64_t>(&row[start_column]);
+    const Nanos ts = start != nullptr ? *start : std::get<int64_t>(row.front());
     const TimeRange slice = {ts, ts + (duration != nullptr ? *duration : 0)};
     writer.slice(tracks.place(cell_text(row[track_column]), slice), slices.table, cell_text(row[name_column]), slice);
   });

@@ -25,7 +25,7 @@ RunRow RunTable::row_of(const Block& block) {
   if (const RunRow known = find(block.address, block.mode); known != kNoRow || is_full()) return known;
   if (blocks_.size() * 2 >= index_.size()) {
     index_.assign(index_.size() * 2, {});
-    for (RunRow row = 1; row < blocks_.size(); ++row) list(row);
+    for (size_t row = 1; row < blocks_.size(); ++row) list(static_cast<RunRow>(row));
   }
   const auto row = static_cast<RunRow>(blocks_.size());
   moves_.resize((row + 1) * kMovesPerRow);

@@ -56,7 +56,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 28> kSpecial
 // The scopes are innermost first.
 std::string qualified_name(const std::vector<std::string>& scopes, std::string_view name) {
   std::string text;
-  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) text.append(*scope).append("::");
+  for (size_t index = scopes.size(); index-- > 0;) text.append(scopes[index]).append("::");
   return text.append(name);
 }
 

@@ -24,7 +24,8 @@ class PhysicalPages {
     frames_[kRootFrame].resize(dump::kPageSize);
     set_entry(kRootFrame, kSelfMapIndex, kRootFrame << page_table::kPageShift | page_table::kPresent);
     // Backwards, so that neighbours in virtual memory are not so here.
-    for (auto page = memory.pages.rbegin(); page != memory.pages.rend(); ++page) {
+    for (auto page = memory.pages.end(); page != memory.pages.begin();) {
+      --page;
       map(page->first, page_table::kPageShift, add(page->second) << page_table::kPageShift);
     }
     for (uint64_t page = 0; page < blank_pages; page += page_table::kEntries) {

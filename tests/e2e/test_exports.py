@@ -92,7 +92,7 @@ class ExportTest(ServiceTest):
     def test_a_timeline_for_perfetto_has_every_slice_and_none_overlap(self):
         events = self.service.get(f"{DEMO}/export", format="chrome")["traceEvents"]
         slices = [event for event in events if event["ph"] == "X"]
-        for table in ("cpu_runs", "idle_periods", "interrupts", "system_calls", "thread_waits"):
+        for table in ("cpu_runs", "idle_periods", "interrupts", "system_calls", "thread_waits", "disk_io"):
             [[rows]] = self.service.ok("POST", f"{DEMO}/query", {"sql": f"SELECT count(*) FROM {table}"})["rows"]
             self.assertEqual(sum(event["cat"] == table for event in slices), rows, table)
             self.assertGreater(rows, 0, table)

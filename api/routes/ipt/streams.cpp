@@ -28,8 +28,9 @@ std::string ipt_source_line(const storage::Frame& frame) {
 // With the functions inlined there, outermost first.
 std::string ipt_source_place(const storage::Frame& frame) {
   std::string place = ipt_source_line(frame);
-  for (auto call = frame.inlined.rbegin(); call != frame.inlined.rend(); ++call) {
-    place += fmt::format(" > {} {}:{}", call->function, base_name(call->file), call->line);
+  for (size_t index = frame.inlined.size(); index-- > 0;) {
+    const storage::InlinedCall& call = frame.inlined[index];
+    place += fmt::format(" > {} {}:{}", call.function, base_name(call.file), call.line);
   }
   return place;
 }

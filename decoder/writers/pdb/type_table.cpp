@@ -51,9 +51,9 @@ uint32_t PdbTypeTable::add_struct(const symbols::Type& type) {
   }
   // A record can refer only to earlier ones, so the last list comes first.
   uint32_t next = 0;
-  for (auto list = lists.rbegin(); list != lists.rend(); ++list) {
-    if (next != 0) list->write(Leaf::kContinuation).u16(0).u32(next);
-    next = add(Leaf::kFieldList, *list);
+  for (size_t index = lists.size(); index-- > 0;) {
+    if (next != 0) lists[index].write(Leaf::kContinuation).u16(0).u32(next);
+    next = add(Leaf::kFieldList, lists[index]);
   }
   return add_struct_record(type.name, next, type.fields.size(), type.size);
 }

@@ -89,8 +89,10 @@ std::optional<Period> IdlePeriodScan::next_closed() {
     if (start != nullptr && start->ts >= range_end) continue;
     Period period = power::period_between(start, &*end, held_);
     latest_[end->cpu] = *end;
-    if (end->ts >= range_end && trace_.is_everyone(++past_range_) && past_range_ == latest_.count())
-      is_reading_ = false;
+    if (end->ts >= range_end) {
+      ++past_range_;
+      is_reading_ = !trace_.is_everyone(past_range_) || past_range_ != latest_.count();
+    }
     return period;
   }
   is_reading_ = false;

@@ -81,7 +81,7 @@ std::optional<double> PowerSummary::mean_concurrency() const {
 PowerSummary summarize_power(PowerTrace& trace) {
   PowerSummary summary;
   const size_t cpus = std::min<size_t>(trace.reader().info().cpus, power::kMaxProcessors);
-  for (uint16_t cpu = 0; cpu < cpus; ++cpu) summary.processors[cpu] = {};
+  for (size_t cpu = 0; cpu < cpus; ++cpu) summary.processors[static_cast<uint16_t>(cpu)] = {};
   add_residency(trace, summary.processors);
   add_gauges(trace, summary.processors);
   add_utility(trace, summary.processors);
