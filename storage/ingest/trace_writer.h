@@ -22,7 +22,9 @@ class TraceWriter {
   TraceWriter(const std::string& path, const TraceLabel& label, const RecordingInfo& recording);
 
   void add(const Event& event) { ingest_.add(event); }
-  // For what a source knows without an event: rows of its own, and the time at which it ended.
+  void set_clock(uint16_t index, const Clock& clock) { ingest_.set_clock(index, clock); }
+  // For what a source knows without an event: notes and rows of its own, and the time at which it ended.
+  TraceInfo& info() { return info_; }
   sqlite::Database& database() { return database_; }
   void extend_to(Nanos ts) { info_.last_ts = std::max(info_.last_ts, ts); }
   // A file that is put here shares the trace's fate.
