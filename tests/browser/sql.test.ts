@@ -44,7 +44,7 @@ pageTest("a query follows the range, survives a reload, and keeps every digit", 
 
 pageTest("a wrong query is explained, and the schema types a column's name", async ({ page, open, expectRefusal }) => {
   await open("/traces/demo/sql");
-  expectRefusal(400);
+  expectRefusal(422);
   await run(page, "SELECT nonesuch FROM events");
   assert.match(await page.getByRole("alert").innerText(), /nonesuch/);
   await page.getByLabel("SQL").fill("SELECT id FROM events ORDER BY ");

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { column, eventually, fact, pageTest, pickFile, rows } from "./harness";
 import { etlFile } from "./inputs";
 
-const MARKUP = `<img src=x onerror=alert(1)><b>"bold"</b>&amp;`;
+// Without a slash, at which a process's name would be cut.
+const MARKUP = `<img src=x onerror=alert(1)><b>"bold"&amp;`;
 
 pageTest("the demo is labelled as made up, in the list and when open", async ({ page, open }) => {
   await open("/");
@@ -59,6 +60,7 @@ pageTest("names that hold markup stay text in every view", async ({ page, servic
 
   await page.getByRole("link", { name: MARKUP }).click();
   await eventually(async () => (await column(page, "Processes", "Command line")).at(-1), MARKUP);
+  assert.equal((await column(page, "Processes", "Process")).at(-1), `${MARKUP} (1234)`);
   await assertNoMarkup();
 
   await rows(page, "Event types").getByRole("link", { name: MARKUP }).click();

@@ -1,5 +1,6 @@
 // What every uPlot of the page shares: colours, the time axis, sizing, and a drag that chooses the range.
 
+/*! This page includes uPlot, copyright (c) 2022 Leon Sorokin, under the MIT License. */
 import uPlot from "uplot";
 import { roundedRange, setRange } from "../range";
 import { decimalsFor, seconds } from "./format";

@@ -23,9 +23,9 @@ export class Scroller {
     this.pane = h("div", { class: "window" }, content);
     this.track = h("div", {}, this.pane);
     this.element = h("div", { class: "scroll virtual" }, this.track);
-    this.element.addEventListener("scroll", () => this.followScrollBar());
+    this.element.addEventListener("scroll", () => this.readScrollBar() && onMove());
     this.element.addEventListener("wheel", (event) => this.followWheel(event), { passive: false });
-    new ResizeObserver(() => this.element.isConnected && this.moveTo(this.top)).observe(this.element);
+    new ResizeObserver(() => this.element.isConnected && this.refresh()).observe(this.element);
   }
 
   get rowsInSight(): number {
@@ -40,9 +40,17 @@ export class Scroller {
   moveTo(row: number): void {
     this.pane.style.maxHeight = `${this.element.clientHeight}px`;
     this.top = Math.max(0, Math.min(row, this.lastTop));
-    this.element.scrollTop = this.top > 0 ? Math.ceil((this.top / this.lastTop) * this.travel) : 0;
+    const wanted = this.top > 0 ? (this.top / this.lastTop) * this.travel : 0;
+    // Setting it to where it already is would cut the browser's smooth scrolling short.
+    if (Math.abs(wanted - this.element.scrollTop) > 0.5) this.element.scrollTop = Math.ceil(wanted);
     this.ownScrollTop = this.element.scrollTop;
     this.onMove();
+  }
+
+  /** After the rows or the room have changed. A move of the scroll bar that is not yet announced is kept. */
+  refresh(): void {
+    this.readScrollBar();
+    this.moveTo(this.top);
   }
 
   reveal(row: number): void {
@@ -57,11 +65,12 @@ export class Scroller {
     return Math.max(this.element.scrollHeight - this.element.clientHeight, 1);
   }
 
-  private followScrollBar(): void {
-    if (this.element.scrollTop === this.ownScrollTop) return;
+  /** Returns whether the user has moved it. */
+  private readScrollBar(): boolean {
+    if (this.element.scrollTop === this.ownScrollTop) return false;
     this.ownScrollTop = this.element.scrollTop;
     this.top = Math.min(this.ownScrollTop / this.travel, 1) * this.lastTop;
-    this.onMove();
+    return true;
   }
 
   // On a shortened track, the browser's own step would skip thousands of rows.

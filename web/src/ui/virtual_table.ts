@@ -79,7 +79,7 @@ export class VirtualTable<Row> {
       () => {
         this.isFetching = false;
         this.scroller.setRowCount(this.rows.count);
-        this.scroller.moveTo(this.scroller.top);
+        this.scroller.refresh();
       },
       (failure: unknown) => {
         this.isFetching = false;
