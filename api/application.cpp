@@ -12,7 +12,7 @@ Application::Application(const ApplicationOptions& options)
       services_{routes_, credentials_, lanes_, jobs_, traffic_, options.upload_folder},
       lanes_(options.lanes) {
   add_page_routes(routes_, options.page);
-  add_status_routes(routes_, {options.data_folder, options.capture_status, lanes_, traffic_});
+  add_status_routes(routes_, {options.data_folder, options.capture_status, options.forward_status, lanes_, traffic_});
   add_access_routes(routes_, credentials_);
   add_job_routes(routes_, jobs_);
 }

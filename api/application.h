@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/capture_status.h"
+#include "api/forward_status.h"
 #include "api/routes/page.h"
 #include "api/routing/call.h"
 
@@ -18,6 +19,7 @@ struct ApplicationOptions {
   std::optional<std::string> fixed_token;
   std::vector<PageFile> page;
   std::function<CaptureStatus()> capture_status;
+  std::function<ForwardStatus()> forward_status = [] { return ForwardStatus(); };
   LaneLimits lanes;
   Jobs::Retention job_retention;
 };

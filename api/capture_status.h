@@ -45,6 +45,7 @@ struct SessionInfo {
   uint64_t max_bytes = 0;
   std::optional<Nanos> max_age;
   uint64_t restarts = 0;
+  uint64_t queued_bytes = 0;
   std::vector<Source> sources;
   CaptureLoss lost;
   std::vector<std::string> ignored;

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <chrono>
 
-#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/forwarding.h"
+#include "api/routes/metrics.h"
 #include "api/routes/sessions.h"
 #include "api/routing/openapi.h"
 #include "api/routing/problem.h"
@@ -26,22 +27,11 @@ struct Start {
   std::chrono::steady_clock::time_point tick = std::chrono::steady_clock::now();
 };
 
-struct Status {
-  FileTime started;
-  Nanos uptime;
-  CaptureStatus capture;
-  os::ProcessUsage usage;
-  uint64_t disk_bytes;
-  uint64_t disk_free_bytes;
-  size_t active_calls;
-  size_t streams;
-  Traffic::Tallies tallies;
-};
-
-Status gather(const StatusSources& sources, const Start& start) {
+ServiceFigures gather(const StatusSources& sources, const Start& start) {
   return {.started = start.time,
           .uptime = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start.tick).count(),
           .capture = sources.capture(),
+          .forwarding = sources.forwarding(),
           .usage = os::process_usage(),
           .disk_bytes = os::folder_size(sources.data_folder),
           .disk_free_bytes = os::free_space(sources.data_folder),
@@ -83,6 +73,7 @@ Schema status_schema() {
        {"always_on", always_on, "The session that records all the time."},
        {"sessions", array(session_schema()), "Those that have not stopped."},
        {"lost", capture_loss_schema(), "Live events lost since the start. An imported trace reports its own."},
+       {"forwarding", forwarding_schema(), "The sending of rows to ClickHouse."},
        {"cost", cost, "What the service itself uses."},
        {"work", work, "How busy it is."}});
 }
@@ -98,7 +89,7 @@ Json always_on_json(const CaptureStatus& capture) {
           {"remedy", obstacle ? Json(obstacle->remedy()) : Json()}};
 }
 
-Json to_json(const Status& status) {
+Json to_json(const ServiceFigures& status) {
   Json sources = Json::array();
   for (const auto& [name, obstacle] : status.capture.sources) {
     sources.push_back({{"name", name},
@@ -120,6 +111,7 @@ Json to_json(const Status& status) {
           {"always_on", always_on_json(status.capture)},
           {"sessions", std::move(sessions)},
           {"lost", capture_loss_json(status.capture.lost)},
+          {"forwarding", forwarding_json(status.forwarding)},
           {"cost",
            {{"cpu_ns", status.usage.cpu_time},
             {"cpu_percent", 100 * seconds(status.usage.cpu_time) / seconds(std::max<Nanos>(status.uptime, 1))},
@@ -128,70 +120,6 @@ Json to_json(const Status& status) {
             {"disk_bytes", status.disk_bytes},
             {"disk_free_bytes", status.disk_free_bytes}}},
           {"work", {{"active", status.active_calls}, {"streams", status.streams}, {"refused", refused}}}};
-}
-
-// Prometheus' text format. Label values are our own names, so none needs escaping.
-class Metrics {
- public:
-  // Counters are those whose names end in _total.
-  Metrics& family(std::string_view name, std::string_view help) {
-    name_ = name;
-    text_ +=
-        fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
-    return *this;
-  }
-
-  template <typename Number>
-  Metrics& sample(Number value, const std::string& labels = "") {
-    text_ += fmt::format("{}{} {}\n", name_, labels.empty() ? "" : '{' + labels + '}', value);
-    return *this;
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string_view name_;
-  std::string text_;
-};
-
-void add_capture_metrics(Metrics& metrics, const CaptureStatus& capture) {
-  metrics.family("etwlens_lost_events_total", "Live events lost.")
-      .sample(capture.lost.kernel, "stage=\"kernel\"")
-      .sample(capture.lost.queue, "stage=\"queue\"")
-      .sample(capture.lost.store, "stage=\"store\"");
-  metrics.family("etwlens_lost_buffers_total", "Whole buffers lost by ETW.").sample(capture.lost.kernel_buffers);
-  metrics.family("etwlens_source_available", "Whether a source can be recorded.");
-  for (const auto& [name, obstacle] : capture.sources) {
-    metrics.sample(obstacle ? 0 : 1, fmt::format("source=\"{}\"", name));
-  }
-  const auto label = [](const SessionInfo& session) { return fmt::format("session=\"{}\"", session.id); };
-  metrics.family("etwlens_session_recording", "Whether a session is recording, or else restarting.");
-  for (const SessionInfo& session : capture.sessions) metrics.sample(session.problem ? 0 : 1, label(session));
-  metrics.family("etwlens_session_events_total", "Events that a session has received.");
-  for (const SessionInfo& session : capture.sessions) {
-    uint64_t events = 0;
-    for (const SessionInfo::Source& source : session.sources) events += source.events;
-    metrics.sample(events, label(session));
-  }
-}
-
-std::string to_metrics(const Status& status) {
-  Metrics metrics;
-  metrics.family("etwlens_build_info", "The version.").sample(1, "version=\"" ETWLENS_VERSION "\"");
-  metrics.family("etwlens_uptime_seconds", "Time since the start.").sample(seconds(status.uptime));
-  metrics.family("process_cpu_seconds_total", "Processor time used.").sample(seconds(status.usage.cpu_time));
-  metrics.family("process_resident_memory_bytes", "Resident memory.").sample(status.usage.memory_bytes);
-  metrics.family("etwlens_data_bytes", "The size of the data folder.").sample(status.disk_bytes);
-  metrics.family("etwlens_disk_free_bytes", "Free space on its disk.").sample(status.disk_free_bytes);
-  metrics.family("etwlens_active_calls", "Calls that are running or waiting.").sample(status.active_calls);
-  metrics.family("etwlens_open_streams", "Event streams that are open.").sample(status.streams);
-  add_capture_metrics(metrics, status.capture);
-  const auto labels = [](const auto& key) { return fmt::format(R"(route="{}",status="{}")", key.first, key.second); };
-  metrics.family("etwlens_calls_total", "Calls answered. The route is empty if none was reached.");
-  for (const auto& [key, tally] : status.tallies) metrics.sample(tally.calls, labels(key));
-  metrics.family("etwlens_call_seconds_total", "Time spent on those calls.");
-  for (const auto& [key, tally] : status.tallies) metrics.sample(seconds(tally.time), labels(key));
-  return metrics.text();
 }
 
 }  // namespace
@@ -211,7 +139,7 @@ void add_status_routes(RouteTable& routes, const StatusSources& sources) {
                       .lane = Lane::kInstant,
                       .other_types = {"text/plain"},
                       .handler = [status](const Request&) {
-                        return Reply::content("text/plain; version=0.0.4; charset=utf-8", to_metrics(status()));
+                        return Reply::content("text/plain; version=0.0.4; charset=utf-8", metrics_text(status()));
                       }});
   routes.add({.method = "GET",
               .path = "/status",

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "api/capture_status.h"
+#include "api/forward_status.h"
 #include "api/jobs/lanes.h"
 #include "api/routing/route.h"
 #include "api/routing/traffic.h"
@@ -12,6 +13,7 @@ namespace etwlens::api {
 struct StatusSources {
   std::string data_folder;
   std::function<CaptureStatus()> capture;
+  std::function<ForwardStatus()> forwarding;
   Lanes& lanes;
   const Traffic& traffic;
 };

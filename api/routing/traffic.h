@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -13,9 +14,21 @@ namespace etwlens::api {
 // Counts answered calls by route and status. Any thread may use it.
 class Traffic {
  public:
+  // From a millisecond to half a minute.
+  static constexpr auto kBounds = std::to_array<Nanos>(
+      {1'000'000, 5'000'000, 25'000'000, 100'000'000, 250'000'000, 1'000'000'000, 5'000'000'000, 30'000'000'000});
+
   struct Tally {
+    Tally& operator+=(const Tally& more) {
+      calls += more.calls;
+      time += more.time;
+      for (size_t bound = 0; bound < kBounds.size(); ++bound) within[bound] += more.within[bound];
+      return *this;
+    }
+
     uint64_t calls = 0;
     Nanos time = 0;
+    std::array<uint64_t, kBounds.size()> within{};  // the calls that took no longer than each bound
   };
   using Tallies = std::map<std::pair<std::string, int>, Tally>;
 
@@ -25,6 +38,7 @@ class Traffic {
     Tally& tally = tallies_[{route, status}];
     ++tally.calls;
     tally.time += time;
+    for (size_t bound = 0; bound < kBounds.size(); ++bound) tally.within[bound] += time <= kBounds[bound] ? 1 : 0;
   }
 
   Tallies tallies() const {

@@ -188,6 +188,11 @@ EventQueue::Dropped EventQueue::take_dropped() {
   return paused_ ? Dropped{} : std::exchange(dropped_, {});
 }
 
+size_t EventQueue::used_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return used_;
+}
+
 void EventQueue::set_paused(bool paused) {
   const std::lock_guard lock(mutex_);
   paused_ = paused;

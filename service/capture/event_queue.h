@@ -55,6 +55,7 @@ class EventQueue {
   void drain_all(Consumer& consumer);
   // What was refused since the last call.
   Dropped take_dropped();
+  size_t used_bytes() const;
 
   // While paused it fills, and gives the consumer nothing.
   void set_paused(bool paused);
@@ -74,7 +75,7 @@ class EventQueue {
   size_t batch_bytes_ = 0;
   std::unique_ptr<uint8_t[]> ring_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable filled_;
   std::condition_variable emptied_;
   // Entries never wrap: they lie from head_ to tail_, or from head_ to wrapped_at_ and then from 0 to tail_.

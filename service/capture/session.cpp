@@ -68,6 +68,7 @@ api::SessionInfo Session::info() const {
                            .stop_reason = stopped_ ? *stop_reason_ : ""};
   const bool has_had_time = stopped_ || time_.steady() - started_steady_ >= kLongestSilence;
   lock.unlock();
+  session.queued_bytes = queue_.used_bytes();
   logbook_.describe(session);
   if (has_had_time && !session.trace.empty()) warn_of_silence(spec_.plan, session);
   return session;
