@@ -30,11 +30,13 @@ Service::Service(const Settings& settings)
                  .min_free_bytes = settings.retention.min_free_bytes}),
       heap_probe_(settings.probes, store_, heap_tracking_, capture::live_traces_of(sessions_)),
       ipt_probe_(settings.probes, store_),
+      forwarder_(settings.forwarding, store_),
       application_({.data_folder = settings.data_folder,
                     .upload_folder = store_.scratch_folder(),
                     .fixed_token = settings.fixed_token,
                     .page = page_files(),
-                    .capture_status = [this] { return sessions_.status(); }}) {
+                    .capture_status = [this] { return sessions_.status(); },
+                    .forward_status = [this] { return forwarder_.status(); }}) {
   if (settings.fixed_token && settings.fixed_token->size() < api::Credentials::kTokenBytes) {
     log::warning("ETWLENS_TOKEN is short enough to be guessed. Leave it unset, and the service makes a strong one.");
   }

@@ -12,6 +12,7 @@
 #include "service/capture/heap/scoped_tracking.h"
 #include "service/capture/ipt/ipt_probe.h"
 #include "service/capture/sessions.h"
+#include "service/forward/forwarder.h"
 #include "service/port_file.h"
 #include "storage/store.h"
 #include "storage/symbols/settings.h"
@@ -26,6 +27,7 @@ struct Settings {
   std::optional<api::CaptureRequest> always_on;  // an empty request records the preset "default"
   storage::Retention retention;                  // the always-on session's, but min_free_bytes holds for all
   storage::SymbolSettings symbols;
+  std::optional<forward::Settings> forwarding;
   const etw::System* system = etw::real_system();
   capture::ProbeSystem probes = capture::real_probe_system();
 };
@@ -57,6 +59,7 @@ class Service {
   capture::Sessions sessions_;
   capture::HeapProbe heap_probe_;
   capture::IptProbe ipt_probe_;
+  forward::Forwarder forwarder_;
   api::Application application_;
   std::optional<http::Server> server_;
   std::optional<PortFile> port_file_;

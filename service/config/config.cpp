@@ -11,6 +11,7 @@
 #include "api/routing/spelling.h"
 #include "decoder/base/text.h"
 #include "service/capture/etw/etw_source.h"
+#include "service/config/forwarding.h"
 #include "service/config/json_file.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
@@ -33,6 +34,7 @@ api::Fields settings() {
           {"log_level", schema::choice({kLevelNames.begin(), kLevelNames.end()})},
           {"min_free_bytes", schema::text()},
           {"always_on", schema::object(always_on)},
+          {"forward", schema::any()},
           {"symbols", schema::object({{"path", schema::text()},
                                       {"microsoft", schema::boolean()},
                                       {"proxy", schema::text()},
@@ -91,6 +93,7 @@ Config read_settings(api::Json json, const std::string& file) {
   }
   if (const auto always_on = given.find<api::Arguments>("always_on")) read_always_on(*always_on, config);
   if (const auto symbols = given.find<api::Arguments>("symbols")) config.symbols = read_symbol_choices(*symbols);
+  config.forwarding = read_forwarding(given.json().at("forward"));
   return config;
 }
 
@@ -151,7 +154,8 @@ std::string describe(const Config& config) {
       "port: {}\nlog_level: {}\nmin_free_bytes: {}\nalways_on: {}\nalways_on.max_bytes: {}\nalways_on.max_age: {}\n{}",
       config.port, kLevelNames.at(static_cast<size_t>(config.log_level)), config.retention.min_free_bytes,
       config.always_on ? describe(*config.always_on) : "off", config.retention.max_bytes,
-      age ? fmt::format("{}s", static_cast<double>(*age) / kNanosPerSecond) : "none", describe(config.symbols));
+      age ? fmt::format("{}s", static_cast<double>(*age) / kNanosPerSecond) : "none",
+      describe(config.symbols) + describe_forwarding(config.forwarding));
 }
 
 service::Settings to_settings(const Config& config, const std::string& data_folder) {
@@ -159,6 +163,7 @@ service::Settings to_settings(const Config& config, const std::string& data_fold
   settings.always_on = config.always_on;
   settings.retention = config.retention;
   settings.symbols = to_symbol_settings(config.symbols);
+  settings.forwarding = config.forwarding;
   return settings;
 }
 

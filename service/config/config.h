@@ -18,6 +18,7 @@ struct Config {
   std::optional<api::CaptureRequest> always_on = api::CaptureRequest();
   storage::Retention retention;
   SymbolChoices symbols;
+  std::optional<forward::Settings> forwarding;
 };
 
 // Where the configuration is unless the user names another.
