@@ -54,9 +54,19 @@ class Walker {
     return std::move(decoded_);
   }
 
+  std::optional<Bytes> place(const FieldSchemas& schemas, std::vector<FieldPlace>& places) && {
+    places_ = &places;
+    decoded_.fields.reserve(schemas.size());
+    for (const FieldSchema& schema : schemas) {
+      if (schema.optional && rest_.empty()) break;
+      if (!read_field(schema, decoded_.fields)) return {};
+    }
+    return rest_;
+  }
+
  private:
   bool read_field(const FieldSchema& schema, Fields& siblings) {
-    if (schema.name.empty()) return take_value(schema, siblings).has_value();
+    if (schema.name.empty()) return take_placed(schema, siblings).has_value();
     std::optional<Value> value =
         schema.count.source == Source::kNone ? read_value(schema, siblings) : read_array(schema, siblings);
     if (value) siblings.push_back({schema.name, std::move(*value)});
@@ -65,8 +75,10 @@ class Walker {
 
   std::optional<Value> read_array(const FieldSchema& schema, const Fields& siblings) {
     const bool to_the_end = schema.count.source == Source::kRest;
+    const Bytes before = rest_;
     const std::optional<uint64_t> count = resolve(schema.count, siblings);
     if (!count) return {};
+    note_place(nullptr, before, {});
     Values values;
     while (to_the_end ? !rest_.empty() : values.size() < *count) {
       std::optional<Value> value = read_value(schema, siblings);
@@ -82,11 +94,13 @@ class Walker {
       case FieldType::kStruct: return read_struct(schema);
       case FieldType::kBits:
       case FieldType::kFlag: return read_bits(schema);
-      case FieldType::kCompactSwitches: return read_switches();
+      case FieldType::kCompactSwitches: return read_switches(schema);
       default: break;
     }
-    const std::optional<Bytes> bytes = take_value(schema, siblings);
+    const std::optional<Bytes> bytes = take_placed(schema, siblings);
     if (!bytes) return {};
+    // To find places takes only the numbers, which may be the sizes of later fields.
+    if (places_ != nullptr && !fixed_size(schema.type, pointer_size_)) return Value{std::string()};
     return plain_value(schema.type, *bytes);
   }
 
@@ -107,11 +121,25 @@ class Walker {
     return schema.type == FieldType::kFlag ? Value{bits != 0} : Value{bits};
   }
 
-  std::optional<Value> read_switches() {
+  std::optional<Value> read_switches(const FieldSchema& schema) {
     const std::optional<CompactSwitchBatch> batch = read_compact_switches(rest_);
     if (!batch) return fail(kCutShort);
+    const Bytes before = rest_;
     rest_ = rest_.subspan(batch->size);
+    note_place(&schema, before, before.first(batch->size));
     return switches_value(batch->switches);
+  }
+
+  std::optional<Bytes> take_placed(const FieldSchema& schema, const Fields& siblings) {
+    const Bytes before = rest_;
+    const std::optional<Bytes> value = take_value(schema, siblings);
+    if (value) note_place(&schema, before, *value);
+    return value;
+  }
+
+  void note_place(const FieldSchema* schema, Bytes before, Bytes value) {
+    if (places_ == nullptr || before.size() == rest_.size()) return;
+    places_->push_back({schema, before.first(before.size() - rest_.size()), value});
   }
 
   // Moves past one value, and gives its bytes without any prefix or terminator.
@@ -206,12 +234,19 @@ class Walker {
   size_t values_read_ = 0;
   std::string_view failure_;
   DecodedEvent decoded_;
+  std::vector<FieldPlace>* places_ = nullptr;
 };
 
 }  // namespace
 
 DecodedEvent walk_payload(const FieldSchemas& schemas, Bytes payload, size_t pointer_size) {
   return Walker(payload, pointer_size).walk(schemas);
+}
+
+std::optional<Bytes> place_fields(const FieldSchemas& schemas, Bytes payload, size_t pointer_size,
+                                  std::vector<FieldPlace>& places) {
+  places.clear();
+  return Walker(payload, pointer_size).place(schemas, places);
 }
 
 void keep_raw(DecodedEvent& decoded, Bytes bytes, std::string problem) {

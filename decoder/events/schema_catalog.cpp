@@ -2,29 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "decoder/events/builtin/builtin_schemas.h"
-#include "decoder/events/builtin/layout.h"
 #include "decoder/events/event_info.h"
-#include "decoder/events/event_source_manifests.h"
 #include "decoder/events/extended_items.h"
 #include "decoder/events/message_format.h"
 #include "decoder/events/payload_walker.h"
 #include "decoder/events/plain_values.h"
-#include "decoder/events/tracelogging.h"
+#include "decoder/events/schema_sources.h"
 
 namespace etwlens::events {
 namespace {
-
-// EVENT_HEADER_FLAG_STRING_ONLY, which EventWriteString sets.
-bool is_string_only(const EventType& type) {
-  constexpr uint16_t kStringOnlyFlag = 0x04;
-  return type.kind == EventKind::kManifest && (type.flags & kStringOnlyFlag) != 0;
-}
-
-const EventSchema& string_only_schema() {
-  static const EventSchema schema = {"EventWriteString", parse_layout("Message:wstr").at(0), "%1"};
-  return schema;
-}
 
 std::optional<Bytes> tracelogging_schema_item(const Event& event) {
   return find_extended_item(event.extended, ExtendedType::kTraceLoggingSchema);
@@ -82,40 +68,7 @@ DecodedEvent decode_with(const Event& event, const EventSchema& schema, const Pr
 
 }  // namespace
 
-class SchemaCatalog::Sources {
- public:
-  // For events that do not bring their own schema.
-  SchemaMatch find(const EventType& type) const {
-    SchemaMatch match = find_described(type);
-    if (EventSourceManifests::is_chunk(type))
-      return {match.provider, &EventSourceManifests::chunk_schema(), type.version};
-    if (is_string_only(type)) return {match.provider, &string_only_schema(), type.version};
-    return match;
-  }
-
-  EventSourceManifests event_sources;
-  ProviderSchemas merged;
-  std::vector<std::shared_ptr<const Manifest>> uploaded;  // newest first
-  TraceLoggingCache tracelogging;
-
- private:
-  // The nearest version wins, and among equals the first source asked.
-  SchemaMatch find_described(const EventType& type) const {
-    const SchemaMatch builtin = find_schema(builtin_schemas(), type);
-    if (type.kind == EventKind::kClassic && builtin.event != nullptr) return builtin;
-    SchemaMatch best;
-    const auto consider = [&](const SchemaMatch& match) {
-      const bool better =
-          match.event != nullptr ? best.event == nullptr || match.version > best.version : best.provider == nullptr;
-      if (better) best = match;
-    };
-    consider(find_schema(event_sources.schemas(), type));
-    consider(find_schema(merged, type));
-    for (const auto& manifest : uploaded) consider(find_schema(manifest->providers, type));
-    consider(builtin);
-    return best;
-  }
-};
+class SchemaCatalog::Sources : public SchemaSources {};
 
 SchemaCatalog::SchemaCatalog() : sources_(std::make_unique<Sources>()) {}
 SchemaCatalog::SchemaCatalog(SchemaCatalog&& other) noexcept = default;
@@ -127,12 +80,11 @@ bool SchemaCatalog::carries_schema(const EventType& type) {
 }
 
 void SchemaCatalog::learn(const Event& event) {
-  if (is_event_info(event.type)) learn_event_info(event, sources_->merged);
-  if (EventSourceManifests::is_chunk(event.type)) sources_->event_sources.add_chunk(event);
+  sources_->learn(event);
 }
 
 void SchemaCatalog::add(std::shared_ptr<const Manifest> manifest) {
-  sources_->uploaded.insert(sources_->uploaded.begin(), std::move(manifest));
+  sources_->add(std::move(manifest));
 }
 
 EventNames SchemaCatalog::names_of(const Event& event) const {
@@ -144,7 +96,7 @@ EventNames SchemaCatalog::names_of(const Event& event) const {
   if (names.provider_name.empty() && match.provider != nullptr) names.provider_name = match.provider->name;
 
   if (const std::optional<Bytes> item = tracelogging_schema_item(event)) {
-    if (const auto schema = sources_->tracelogging.schema_of(*item)) names.name = schema->name;
+    if (const auto schema = sources_->tracelogging_schema(*item)) names.name = schema->name;
   } else if (match.event != nullptr) {
     names.name = match.event->name;
   }
@@ -155,7 +107,7 @@ EventNames SchemaCatalog::names_of(const Event& event) const {
 DecodedEvent SchemaCatalog::decode(const Event& event) const {
   if (event.type.kind == EventKind::kWpp) return decode_wpp(event);
   if (const std::optional<Bytes> item = tracelogging_schema_item(event)) {
-    const std::shared_ptr<const EventSchema> schema = sources_->tracelogging.schema_of(*item);
+    const std::shared_ptr<const EventSchema> schema = sources_->tracelogging_schema(*item);
     if (!schema) return undecoded(event, "The event's own schema is damaged or too large.");
     return decode_with(event, *schema, nullptr);
   }
