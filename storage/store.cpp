@@ -8,6 +8,7 @@
 #include "storage/names.h"
 #include "storage/os/process.h"
 #include "storage/symbols/library.h"
+#include "storage/trace/own_files.h"
 
 namespace etwlens::storage {
 namespace {
@@ -72,9 +73,11 @@ void Store::recover_traces() {
   // listed, or the catalogue was lost.
   for (const std::string& file : os::list_folder(traces_folder_)) {
     const std::string id = file.substr(0, file.find('.'));
-    // A dump enters before its trace, and leaves after it.
-    const bool is_dump = is_trace_id(id) && os::join(traces_folder_, file) == dump_file_path(trace_path(id));
-    if (is_dump && !os::exists(trace_path(id))) os::try_remove(dump_file_path(trace_path(id)));
+    // These enter before their trace, and leave after it.
+    for (const std::string& companion : companion_paths(trace_path(id))) {
+      const bool is_this = is_trace_id(id) && os::join(traces_folder_, file) == companion;
+      if (is_this && !os::exists(trace_path(id))) os::try_remove(companion);
+    }
     if (!is_trace_id(id) || file != id + std::string(kTraceSuffix) || listed.contains(id)) continue;
     traces_.push_back(open_trace(id, id));
     catalog_.add_trace(id, traces_.back()->name());
@@ -172,8 +175,9 @@ TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recordi
       TraceWriter writer(unfinished, label, recording);
       writer.finish(fill(writer));
     }
-    if (const std::string dump = dump_file_path(unfinished); os::exists(dump)) {
-      os::rename_durably(dump, dump_file_path(trace_path(id)));
+    const auto companions = companion_paths(unfinished);
+    for (size_t index = 0; index < companions.size(); ++index) {
+      if (os::exists(companions[index])) os::rename_durably(companions[index], companion_paths(trace_path(id))[index]);
     }
     os::rename_durably(unfinished, trace_path(id));
     const std::shared_ptr<Trace> trace =

@@ -1,10 +1,8 @@
 #include "api/export/pprof.h"
 
-#include <new>
 #include <vector>
 
 #include <protozero/pbf_writer.hpp>
-#include <zlib.h>
 
 namespace etwlens::api {
 namespace {
@@ -44,40 +42,8 @@ constexpr size_t kPieceSize = size_t{64} << 10;
 
 }  // namespace
 
-class PprofWriter::Gzip {
- public:
-  explicit Gzip(TextSink sink) : sink_(std::move(sink)) {
-    constexpr int kGzipWrapper = 16;
-    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
-        Z_OK) {
-      throw std::bad_alloc();
-    }
-  }
-  Gzip(const Gzip&) = delete;
-  Gzip& operator=(const Gzip&) = delete;
-  ~Gzip() { deflateEnd(&stream_); }
-
-  // Empties `bytes`.
-  void send(std::string& bytes, int flush) {
-    stream_.next_in = reinterpret_cast<Bytef*>(bytes.data());
-    stream_.avail_in = static_cast<uInt>(bytes.size());
-    do {
-      stream_.next_out = reinterpret_cast<Bytef*>(piece_.data());
-      stream_.avail_out = static_cast<uInt>(piece_.size());
-      deflate(&stream_, flush);
-      sink_(std::string_view(piece_).substr(0, piece_.size() - stream_.avail_out));
-    } while (stream_.avail_out == 0);
-    bytes.clear();
-  }
-
- private:
-  TextSink sink_;
-  z_stream stream_{};
-  std::string piece_ = std::string(kPieceSize, '\0');
-};
-
 PprofWriter::PprofWriter(const std::string& title, std::span<const ValueType> values, TextSink sink)
-    : gzip_(std::make_unique<Gzip>(std::move(sink))) {
+    : gzip_([sink = std::move(sink)](Bytes piece) { sink(as_text(piece)); }) {
   intern("");
   pbf_writer whole(unsent_);
   for (const ValueType& value : values) {
@@ -97,8 +63,6 @@ PprofWriter::PprofWriter(const std::string& title, std::span<const ValueType> va
     message.add_bool(has, true);
   }
 }
-
-PprofWriter::~PprofWriter() = default;
 
 void PprofWriter::set_duration(int64_t nanoseconds) {
   pbf_writer(unsent_).add_int64(profile::kDuration, nanoseconds);
@@ -145,7 +109,8 @@ void PprofWriter::add_sample(std::span<const uint64_t> locations, std::span<cons
 }
 
 void PprofWriter::finish() {
-  gzip_->send(unsent_, Z_FINISH);
+  gzip_.write(as_bytes(unsent_));
+  gzip_.finish();
 }
 
 int64_t PprofWriter::intern(const std::string& text) {
@@ -168,7 +133,9 @@ uint64_t PprofWriter::function_of(const Line& source) {
 }
 
 void PprofWriter::send_if_full() {
-  if (unsent_.size() >= kPieceSize) gzip_->send(unsent_, Z_NO_FLUSH);
+  if (unsent_.size() < kPieceSize) return;
+  gzip_.write(as_bytes(unsent_));
+  unsent_.clear();
 }
 
 }  // namespace etwlens::api

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <span>
 #include <string>
 #include <unordered_map>
 
 #include "api/export/text_sink.h"
+#include "decoder/archive/gzip_writer.h"
 
 namespace etwlens::api {
 
@@ -32,7 +32,6 @@ class PprofWriter {
   PprofWriter(const std::string& title, std::span<const ValueType> values, TextSink sink);
   PprofWriter(const PprofWriter&) = delete;
   PprofWriter& operator=(const PprofWriter&) = delete;
-  ~PprofWriter();
 
   void set_duration(int64_t nanoseconds);
   // Gives its id. Inlined functions come before the one that they lie in.
@@ -42,14 +41,12 @@ class PprofWriter {
   void finish();
 
  private:
-  class Gzip;
-
   // These two append to the profile, so no message of it may be open.
   int64_t intern(const std::string& text);
   uint64_t function_of(const Line& source);
   void send_if_full();
 
-  std::unique_ptr<Gzip> gzip_;
+  archive::GzipWriter gzip_;
   std::string unsent_;
   std::unordered_map<std::string, int64_t> strings_;
   std::map<std::pair<int64_t, int64_t>, uint64_t> functions_;  // by name and file

@@ -2,6 +2,7 @@
 
 #include "api/export/chrome_timeline.h"
 #include "api/export/rows.h"
+#include "api/routes/file_reply.h"
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
 #include "storage/queries/export/plain_database.h"
@@ -12,20 +13,11 @@ namespace {
 
 constexpr std::string_view kSqliteType = "application/vnd.sqlite3";
 
-void send_file(const std::string& path, Output& output) {
-  constexpr uint64_t kPieceBytes = 1 << 20;
-  const os::InputFile file(path);
-  for (uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
-    output.write(as_text(file.read(offset, kPieceBytes)));
-  }
-}
-
 // The file is made first, so that a slow client does not hold up a recording.
 Reply plain_database(storage::Store& store, storage::TraceReader& reader, TimeRange range) {
   auto file = std::make_shared<os::TempFile>(store.scratch_folder());
   storage::write_plain_database(reader, range, file->path());
-  return Reply::stream(kSqliteType, [file](Output& output) { send_file(file->path(), output); })
-      .download_as(reader.info().name + ".db");
+  return file_reply(kSqliteType, std::move(file)).download_as(reader.info().name + ".db");
 }
 
 Reply chrome_timeline(storage::Store& store, const storage::TraceInfo& trace, TimeRange range, Progress& progress) {

@@ -6,6 +6,7 @@ void add_resource_routes(RouteTable& routes, storage::Store& store) {
   add_trace_routes(routes, store);
   add_overview_routes(routes, store);
   add_export_routes(routes, store);
+  add_bundle_routes(routes, store);
   add_event_routes(routes, store);
   add_event_stream_routes(routes, store);
   add_count_routes(routes, store);

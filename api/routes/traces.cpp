@@ -20,24 +20,24 @@ Schema trace_schema() {
                           {"cpus", nullable_integer(), "Logical processors."},
                           {"pointer_size", nullable_integer(), "4 or 8."}};
   return schema::named(
-      "Trace",
-      schema::object({
-          {"id", schema::text(), "Its id."},
-          {"name", schema::text(), "Its name, which serves as an id while it is unique."},
-          {"kind", nullable_text(), "etl, dump, heap_stream, umdh or intel_pt if imported; else live or replay."},
-          {"session", nullable_text(), "The session that recorded it."},
-          {"state", schema::choice(state_names()), "If unreadable, the warnings say why."},
-          {"made_up", schema::boolean(), "Whether etwlens made its events up, as for the demo."},
-          {"start", nullable_text(), "The time of ts 0, in RFC 3339."},
-          {"duration_ns", schema::integer(), "The ts of its last event."},
-          {"events", schema::integer(), "Every record that is held, the file's header too."},
-          {"whole_from_ts", nullable_integer(), "Once events have expired: none has from this ts on."},
-          {"bytes", schema::integer(), "Its size on disk."},
-          {"lost", loss_schema(), "What the recording lacks."},
-          {"machine", schema::object(machine), "Where it was recorded."},
-          {"facts", schema::map(schema::text()), "What else a live session found out about the machine."},
-          {"warnings", schema::array(schema::text()), "What was odd about the file or the recording."},
-      }));
+      "Trace", schema::object({
+                   {"id", schema::text(), "Its id."},
+                   {"name", schema::text(), "Its name, which serves as an id while it is unique."},
+                   {"kind", nullable_text(),
+                    "etl, bundle, dump, heap_stream, umdh or intel_pt if imported; else live or replay."},
+                   {"session", nullable_text(), "The session that recorded it."},
+                   {"state", schema::choice(state_names()), "If unreadable, the warnings say why."},
+                   {"made_up", schema::boolean(), "Whether etwlens made its events up, as for the demo."},
+                   {"start", nullable_text(), "The time of ts 0, in RFC 3339."},
+                   {"duration_ns", schema::integer(), "The ts of its last event."},
+                   {"events", schema::integer(), "Every record that is held, the file's header too."},
+                   {"whole_from_ts", nullable_integer(), "Once events have expired: none has from this ts on."},
+                   {"bytes", schema::integer(), "Its size on disk."},
+                   {"lost", loss_schema(), "What the recording lacks."},
+                   {"machine", schema::object(machine), "Where it was recorded."},
+                   {"facts", schema::map(schema::text()), "What else a live session found out about the machine."},
+                   {"warnings", schema::array(schema::text()), "What was odd about the file or the recording."},
+               }));
 }
 
 Json trace_json(const storage::TraceInfo& trace) {
@@ -82,8 +82,9 @@ void add_trace_routes(RouteTable& routes, storage::Store& store) {
       {.method = "POST",
        .path = "/traces",
        .summary = "Import a file as a trace",
-       .description = "The body is an .etl file, a dump, a raw heap snapshot, a UMDH log or diff, or Intel PT as "
-                      "bytes or pasted hex; each may be in gzip or zip. The files of one zip become one trace.",
+       .description =
+           "The body is an .etl file, a bundle, a dump, a raw heap snapshot, a UMDH log or diff, or Intel PT as "
+           "bytes or pasted hex; each may be in gzip or zip. The files of one zip become one trace.",
        .lane = Lane::kLong,
        .parameters = {with_default({"name", schema::text(), "What to call the trace."}, "upload"),
                       {"member", schema::text(), "In a zip, only the files whose name holds this text."},

@@ -16,9 +16,9 @@ constexpr size_t kShortestTellingName = 5;  // shorter ones occur within other w
 constexpr size_t kLongestName = 255;
 constexpr std::string_view kSlashes = "\\/";
 constexpr std::string_view kNotInNames = "\"*:;<>?|";
-constexpr auto kCommonNames = std::to_array<std::string_view>(
-    {"all users", "default", "default user", "device", "local service", "localhost", "network service", "nt authority",
-     "public", "system", "windows", "workgroup"});
+constexpr auto kCommonNames =
+    std::to_array<std::string_view>({"all users", "default", "default user", "device", "local service", "localhost",
+                                     "network service", "nt authority", "public", "system", "windows", "workgroup"});
 
 uint8_t folded(uint8_t byte) {
   return byte >= 'A' && byte <= 'Z' ? static_cast<uint8_t>(byte | 0x20) : byte;
@@ -47,8 +47,15 @@ bool PrivateNames::Spelling::is_word_at(Bytes text, size_t at) const {
   return (at < unit || !is_word_byte(text[at - unit])) && (end == text.size() || !is_word_byte(text[end]));
 }
 
+// A profile folder may be named USER.DOMAIN, and a machine HOST.DOMAIN.
 void PrivateNames::add(std::string_view name) {
   const std::string lower = to_lower_ascii(trim(name));
+  add_exactly(lower);
+  const std::string first = lower.substr(0, lower.find('.'));
+  if (first.find_first_not_of("0123456789") != std::string::npos) add_exactly(first);
+}
+
+void PrivateNames::add_exactly(const std::string& lower) {
   if (lower.size() < kShortestName || lower.size() > kLongestName || !is_utf8(lower)) return;
   if (std::ranges::count(kCommonNames, lower) != 0 || !names_.insert(lower).second) return;
   if (names_.size() > kMaxPrivateNames) {

@@ -42,6 +42,7 @@ class PrivateNames {
     bool is_word_at(Bytes text, size_t at) const;
   };
 
+  void add_exactly(const std::string& lower);
   void add_steps_after(std::string_view text, std::string_view lead);
   void add_step(std::string_view path);
   void add_spelling(Bytes bytes, size_t unit);

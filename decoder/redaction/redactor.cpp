@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "decoder/base/byte_writer.h"
+#include "decoder/base/error.h"
 #include "decoder/base/text.h"
 #include "decoder/events/builtin/builtin_schemas.h"
 #include "decoder/events/extended_items.h"
@@ -159,8 +160,14 @@ void Redactor::redact_image(MutableBytes file) const {
   std::ranges::copy(masked, file.begin());
 }
 
-void Redactor::redact_manifest(MutableBytes file) const {
+bool Redactor::redact_manifest(MutableBytes file) const {
   names_for(as_bytes(decode_text_file(file))).mask(file);
+  try {
+    events::parse_manifest(file);
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
 }
 
 // Bytes past the last field may mean that the layout is another, unless they are all zeros.

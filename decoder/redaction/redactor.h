@@ -36,9 +36,10 @@ class Redactor {
   // The result's bytes last until the next call.
   Event redact(const Event& event, Removals& removals);
   events::StateRecord redact(events::StateRecord record);
-  // Both keep the file's size. An image's code is left alone.
+  // Its code is left alone.
   void redact_image(MutableBytes file) const;
-  void redact_manifest(MutableBytes file) const;
+  // Returns whether it is still a manifest: a user may be named like one of its keywords.
+  bool redact_manifest(MutableBytes file) const;
 
  private:
   struct Layout {

@@ -11,16 +11,17 @@
 namespace etwlens::redaction {
 namespace {
 
-constexpr auto kSystemTrees = std::to_array<std::string_view>(
-    {R"(\windows\system32\)", R"(\windows\syswow64\)", R"(\windows\winsxs\)", R"(\windows\microsoft.net\)",
-     R"(\windows\assembly\)", R"(\windows\systemapps\)", R"(\systemroot\system32\)", R"(\program files\)",
-     R"(\program files (x86)\)"});
+constexpr auto kSystemTrees =
+    std::to_array<std::string_view>({R"(\windows\system32\)", R"(\windows\syswow64\)", R"(\windows\winsxs\)",
+                                     R"(\windows\microsoft.net\)", R"(\windows\assembly\)", R"(\windows\systemapps\)",
+                                     R"(\systemroot\system32\)", R"(\program files\)", R"(\program files (x86)\)"});
 constexpr auto kSystemFolders = std::to_array<std::string_view>({"", R"(\)", R"(\windows\)", R"(\systemroot\)"});
 constexpr auto kProgramExtensions =
     std::to_array<std::string_view>({".cpl", ".dll", ".drv", ".exe", ".mui", ".ocx", ".pdb", ".sys"});
-constexpr auto kDataExtensions = std::to_array<std::string_view>(
-    {".bin", ".cab", ".config", ".csv", ".dat", ".db",  ".dmp", ".docx", ".etl", ".evtx", ".ini", ".jpg", ".js",
-     ".json", ".ldf", ".log", ".mdf", ".pdf", ".pf", ".png", ".tmp", ".ttf", ".txt", ".vhdx", ".xlsx", ".xml", ".zip"});
+constexpr auto kDataExtensions =
+    std::to_array<std::string_view>({".bin",  ".cab", ".config", ".csv", ".dat",  ".db",   ".dmp",  ".docx", ".etl",
+                                     ".evtx", ".ini", ".jpg",    ".js",  ".json", ".ldf",  ".log",  ".mdf",  ".pdf",
+                                     ".pf",   ".png", ".tmp",    ".ttf", ".txt",  ".vhdx", ".xlsx", ".xml",  ".zip"});
 constexpr auto kVolumeFiles = std::to_array<std::string_view>({"", R"(\)", R"(\$mft)", R"(\$logfile)", R"(\$bitmap)"});
 
 constexpr size_t kIpv4Size = 4;

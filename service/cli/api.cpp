@@ -7,6 +7,7 @@
 #include "decoder/base/text.h"
 #include "service/cli/commands.h"
 #include "service/cli/connection.h"
+#include "service/cli/saved_reply.h"
 #include "service/cli/terminal.h"
 #include "storage/os/console.h"
 #include "storage/os/file.h"
@@ -45,15 +46,6 @@ std::unique_ptr<ByteSource> body_of(const Values& values) {
   return nullptr;
 }
 
-// The file is made only once the call has succeeded, so that a problem does not replace an earlier result.
-void save(const Connection& connection, const http::ClientRequest& request, const std::string& path) {
-  std::optional<os::OutputFile> file;
-  connection.send(request, [&](const http::ResponseHead&) -> http::BodySink {
-    file.emplace(path);
-    return [&](Bytes piece) { file->append(piece); };
-  });
-}
-
 void show(const Connection& connection, const http::ClientRequest& request) {
   std::string body;
   bool is_json = false;
@@ -87,7 +79,7 @@ ExitCode call_api(const Values& values) {
   if (values.has("--async")) request.headers.set("Prefer", "respond-async");
 
   if (values.has("--output")) {
-    save(connection, request, values.get("--output"));
+    save_reply(connection, request, values.get("--output"));
   } else if (os::is_terminal(os::Stream::kOutput)) {
     show(connection, request);
   } else {

@@ -1,5 +1,6 @@
 #include "service/cli/commands.h"
 
+#include "service/cli/bundle.h"
 #include "service/cli/heap.h"
 #include "service/cli/ipt.h"
 
@@ -17,6 +18,7 @@ Command root_command() {
               doctor_command(),
               doctor_subject_command(),
               import_command(),
+              bundle_command(),
               query_command(),
               api_command(),
               open_command(),

@@ -85,17 +85,17 @@ ExitCode import_files(const Values& values) {
 }  // namespace
 
 Command import_command() {
-  return {
-      .name = "import",
-      .summary = "Send trace files to the running service",
-      .options = with_connection_options(
-          {{"FILE", "", "An .etl, heap stream, UMDH or Intel PT file; also in gzip or zip", Option::Arity::kMany, true},
-           {"--name", "NAME", "The trace's name (default: the file's)"},
-           {"--merge", "", "The files are parts of one recording", Option::Arity::kFlag},
-           {"--umdh-base", "BASE", "hex or decimal, for a UMDH diff that fits both"},
-           {"--json", "", "Print each trace as the API gives it", Option::Arity::kFlag}}),
-      .examples = {"etwlens import boot.etl", "etwlens import --merge --name run1 kernel.etl user.etl"},
-      .run = import_files};
+  return {.name = "import",
+          .summary = "Send trace files to the running service",
+          .options = with_connection_options(
+              {{"FILE", "", "An .etl, bundle, heap stream, UMDH or Intel PT file; also in gzip or zip",
+                Option::Arity::kMany, true},
+               {"--name", "NAME", "The trace's name (default: the file's)"},
+               {"--merge", "", "The files are parts of one recording", Option::Arity::kFlag},
+               {"--umdh-base", "BASE", "hex or decimal, for a UMDH diff that fits both"},
+               {"--json", "", "Print each trace as the API gives it", Option::Arity::kFlag}}),
+          .examples = {"etwlens import boot.etl", "etwlens import --merge --name run1 kernel.etl user.etl"},
+          .run = import_files};
 }
 
 }  // namespace etwlens::cli

@@ -8,18 +8,21 @@
 #include "decoder/heap/stream_layout.h"
 #include "decoder/heap/umdh.h"
 #include "decoder/pe/pe_file.h"
+#include "storage/bundle/format.h"
 
 namespace etwlens::storage {
 namespace {
 
 constexpr std::string_view kWhatImports =
-    "Send an .etl file, a dump, a raw heap snapshot, a UMDH log or diff, or Intel PT as bytes or hex; each may be in "
+    "Send an .etl file, a bundle, a dump, a raw heap snapshot, a UMDH log or diff, or Intel PT as bytes or hex; each "
+    "may be in "
     "gzip or zip. With curl use --data-binary @FILE, since -d and --data damage binary files.";
 
 }  // namespace
 
 Content content_of(Bytes head) {
   if (etl::looks_like_etl(head)) return Content::kEtl;
+  if (looks_like_bundle(head)) return Content::kBundle;
   if (dump::looks_like_dump(head)) return Content::kDump;
   if (archive::detect(head) != archive::Format::kNone) return Content::kArchive;
   try {

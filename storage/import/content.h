@@ -7,6 +7,7 @@ namespace etwlens::storage {
 // What a file is, as far as its first bytes tell. In a zip, the earliest of these that occurs is what gets imported.
 enum class Content : uint8_t {
   kEtl,
+  kBundle,
   kDump,
   kHeapStream,
   kUmdh,

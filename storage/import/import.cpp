@@ -5,6 +5,7 @@
 #include "decoder/etl/reader.h"
 #include "decoder/ipt/payload.h"
 #include "decoder/writers/heap_writer.h"
+#include "storage/bundle/import.h"
 #include "storage/import/dump_import.h"
 #include "storage/import/umdh_series.h"
 #include "storage/import/unpack.h"
@@ -34,6 +35,15 @@ class Import {
       }
       return reader.outcome();
     });
+  }
+
+  TraceInfo bundle() {
+    if (unpacked_.files().size() > 1) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  fmt::format("The zip holds {} bundles, and each is a trace by itself.", unpacked_.files().size()),
+                  "Choose one with `member`, or send each by itself.");
+    }
+    return import_bundle(store_, options_.name, *unpacked_.files().front().source, progress_);
   }
 
   TraceInfo dump() {
@@ -127,6 +137,7 @@ TraceInfo import_any(Store& store, const Unpacked::File& file, const ImportOptio
   Import files(store, options, unpacked, progress);
   switch (unpacked.files().front().content) {
     case Content::kEtl: return files.etl();
+    case Content::kBundle: return files.bundle();
     case Content::kDump: return files.dump();
     case Content::kHeapStream: return files.heap_streams();
     case Content::kUmdh: return files.umdh_files();

@@ -9,6 +9,7 @@
 #include "decoder/etl/reader.h"
 #include "decoder/heap/umdh.h"
 #include "decoder/ipt/payload.h"
+#include "storage/bundle/format.h"
 
 namespace etwlens::storage {
 namespace {
@@ -17,10 +18,11 @@ namespace {
 constexpr size_t kMaxUnknownMembers = 64;
 constexpr size_t kMaxWarnings = 20;
 
-bool is_named_etl(std::string_view name) {
+bool is_named_like_trace(std::string_view name) {
   const std::string base = to_lower_ascii(base_name(name));
   // macOS adds a "._" twin for each file that it zips.
-  return !base.starts_with("._") && (base.ends_with(".etl") || base.ends_with(".etl.gz") || base.ends_with(".etl.zip"));
+  return !base.starts_with("._") && (base.ends_with(".etl") || base.ends_with(".etl.gz") ||
+                                     base.ends_with(".etl.zip") || base.ends_with(kBundleExtension));
 }
 
 // Sorts log2 before log10, as Explorer does: each number is preceded by its length.
@@ -106,7 +108,7 @@ void Unpacked::add_zip_members(const ByteSource& zip, int depth) {
   for (const archive::ZipMember& member : reader.members()) {
     progress_.check();
     if (is_outermost && !contains_ignoring_case(member.name, member_)) continue;
-    const bool is_expected = is_named_etl(member.name) || reader.members().size() == 1;
+    const bool is_expected = is_named_like_trace(member.name) || reader.members().size() == 1;
     if (!member.is_readable() && !is_expected) continue;
     const Content content = content_of(reader.head(member, kContentHeadSize));
     if (content < Content::kUnknown || reader.members().size() == 1 || (content == Content::kArchive && is_expected)) {

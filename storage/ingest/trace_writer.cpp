@@ -1,5 +1,7 @@
 #include "storage/ingest/trace_writer.h"
 
+#include "storage/trace/own_files.h"
+
 namespace etwlens::storage {
 namespace {
 
@@ -17,6 +19,7 @@ sqlite::Database create_trace_file(const std::string& path) {
 
 TraceWriter::TraceWriter(const std::string& path, const TraceLabel& label, const RecordingInfo& recording)
     : dump_path_(dump_file_path(path)),
+      images_folder_(own_images_folder(path)),
       database_(create_trace_file(path)),
       info_{.name = label.name,
             .kind = label.kind,

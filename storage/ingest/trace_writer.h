@@ -27,13 +27,15 @@ class TraceWriter {
   TraceInfo& info() { return info_; }
   sqlite::Database& database() { return database_; }
   void extend_to(Nanos ts) { info_.last_ts = std::max(info_.last_ts, ts); }
-  // A file that is put here shares the trace's fate.
+  // What is put in these places shares the trace's fate.
   const std::string& dump_path() const { return dump_path_; }
+  const std::string& images_folder() const { return images_folder_; }
   // Returns when the file would survive a power cut. Until then it is not fit to open.
   void finish(const RecordingOutcome& outcome);
 
  private:
   std::string dump_path_;
+  std::string images_folder_;
   sqlite::Database database_;
   TraceInfo info_;
   Ingest ingest_;

@@ -6,9 +6,11 @@
 
 #include "decoder/base/text.h"
 #include "storage/artifacts/artifact_store.h"
+#include "storage/os/folder.h"
 #include "storage/symbols/fetcher.h"
 #include "storage/symbols/open_symbols.h"
 #include "storage/symbols/untrusted_names.h"
+#include "storage/trace/own_files.h"
 
 namespace etwlens::storage {
 namespace {
@@ -72,9 +74,24 @@ struct SymbolLibrary::Parts {
 };
 
 SymbolLibrary::SymbolLibrary(SymbolSettings settings, const ArtifactStore* uploads)
-    : settings_(std::move(settings)), uploads_(uploads), parts_(std::make_unique<Parts>(settings_)) {}
+    : settings_(std::move(settings)), uploads_(uploads), parts_(std::make_shared<Parts>(settings_)) {}
+
+SymbolLibrary::SymbolLibrary(const SymbolLibrary& shared, std::string own_images)
+    : settings_(shared.settings_),
+      uploads_(shared.uploads_),
+      parts_(shared.parts_),
+      own_images_(std::move(own_images)) {}
 
 SymbolLibrary::~SymbolLibrary() = default;
+
+SymbolLibrary& SymbolLibrary::for_trace(const std::string& trace_path) {
+  const std::string folder = own_images_folder(trace_path);
+  if (!os::exists(folder)) return *this;
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<SymbolLibrary>& library = for_traces_[folder];
+  if (!library) library.reset(new SymbolLibrary(*this, folder));  // NOLINT(*-make-unique): the constructor is private
+  return *library;
+}
 
 const std::vector<SymbolPlace>& SymbolLibrary::places() const {
   return parts_->search.places();
@@ -82,6 +99,10 @@ const std::vector<SymbolPlace>& SymbolLibrary::places() const {
 
 FoundSymbolFile SymbolLibrary::find(const SymbolFile& file, const std::vector<std::string>& local_paths,
                                     Patience* patience, const Progress& progress) {
+  if (!own_images_.empty() && file.kind == SymbolFile::Kind::kImage && is_symbol_key(file.key)) {
+    std::string path = own_image_path(own_images_, file.name, file.key);
+    if (os::exists(path)) return {{file, SymbolFileStatus::State::kFound, "the trace's bundle"}, std::move(path)};
+  }
   if (uploads_ != nullptr) {
     if (std::optional<FoundSymbolFile> upload = find_upload(*uploads_, file)) return std::move(*upload);
   }

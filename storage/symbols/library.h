@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -27,6 +29,9 @@ class SymbolLibrary {
   explicit SymbolLibrary(SymbolSettings settings, const ArtifactStore* uploads = nullptr);
   ~SymbolLibrary();
 
+  // This library; or, for a trace that brought images, one that finds those first. It lives as long as this one.
+  SymbolLibrary& for_trace(const std::string& trace_path);
+
   const SymbolSettings& settings() const { return settings_; }
   const std::vector<SymbolPlace>& places() const;
 
@@ -41,9 +46,14 @@ class SymbolLibrary {
  private:
   struct Parts;
 
+  SymbolLibrary(const SymbolLibrary& shared, std::string own_images);
+
   SymbolSettings settings_;
   const ArtifactStore* uploads_;
-  std::unique_ptr<Parts> parts_;
+  std::shared_ptr<Parts> parts_;
+  std::string own_images_;  // a trace's folder, or empty
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<SymbolLibrary>> for_traces_;  // by that folder
 };
 
 }  // namespace etwlens::storage

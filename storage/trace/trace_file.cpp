@@ -9,6 +9,7 @@
 #include "decoder/base/byte_writer.h"
 #include "storage/chunks/compression.h"
 #include "storage/os/folder.h"
+#include "storage/trace/own_files.h"
 
 namespace etwlens::storage {
 namespace {
@@ -19,6 +20,7 @@ CREATE TABLE trace(name TEXT, kind TEXT, session TEXT, made_up INTEGER, always_o
   cpus INTEGER, pointer_size INTEGER, whole_from INTEGER, losses BLOB, anchors BLOB);
 CREATE TABLE warnings(id INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE facts(name TEXT, value TEXT);
+CREATE TABLE manifests(id INTEGER PRIMARY KEY, file BLOB);
 CREATE TABLE types(id INTEGER PRIMARY KEY, header BLOB, naming BLOB);
 CREATE TABLE chunks(first_id INTEGER PRIMARY KEY, stream INTEGER, count INTEGER, bytes INTEGER, first_ts INTEGER,
   last_ts INTEGER, frequency INTEGER, origin_raw INTEGER, origin INTEGER, summary BLOB);
@@ -147,12 +149,14 @@ std::string dump_file_path(const std::string& path) {
 }
 
 uint64_t trace_file_bytes(const std::string& path) {
-  return os::file_size(path) + os::file_size(path + "-wal") + os::size_on_disk(dump_file_path(path));
+  const std::string images = own_images_folder(path);
+  return os::file_size(path) + os::file_size(path + "-wal") + os::size_on_disk(dump_file_path(path)) +
+         (os::exists(images) ? os::folder_size(images) : 0);
 }
 
 bool remove_trace_file(const std::string& path) {
   return os::try_remove(path + "-wal") && os::try_remove(path + "-shm") && os::try_remove(path) &&
-         os::try_remove(dump_file_path(path));
+         std::ranges::all_of(companion_paths(path), os::try_remove);
 }
 
 void append_type(sqlite::Database& database, size_t id, const StoredType& stored) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/trace/own_files.h"
+
 namespace etwlens::storage {
 namespace {
 
@@ -28,6 +30,7 @@ std::shared_ptr<const events::SchemaCatalog> learn_schemas(sqlite::Database& dat
     }
   }
   for (const auto& manifest : index.manifests) schemas->add(manifest);
+  for (const ByteBuffer& file : own_manifests(database)) schemas->add(events::parse_manifest(file));
   return schemas;
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "storage/symbols/library.h"
 #include "storage/symbols/symbolizer.h"
 
 namespace etwlens::storage {
@@ -17,7 +18,7 @@ TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, Symbo
       index_(index_source(database_)),
       chunks_(database_),
       stacks_(database_, *index_),
-      symbols_(std::make_unique<Symbolizer>(library, progress, &index_->modules)) {
+      symbols_(std::make_unique<Symbolizer>(library.for_trace(path()), progress, &index_->modules)) {
   if (info_.revision == index_->info.revision) return;
   // A commit came in between. The file does not hold these three.
   const TraceInfo published = std::exchange(info_, index_->info);

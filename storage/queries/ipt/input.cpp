@@ -9,6 +9,8 @@
 #include "storage/queries/dump/stored_dump.h"
 #include "storage/queries/ipt/events.h"
 #include "storage/store.h"
+#include "storage/symbols/library.h"
+#include "storage/trace/own_files.h"
 
 namespace etwlens::storage {
 namespace {
@@ -54,9 +56,9 @@ std::shared_ptr<const ipt::DumpCode> code_in_dump(std::shared_ptr<const dump::Du
   return code;
 }
 
-// Blocks that came from an upload must not outlast it.
-std::string describe_uploads(Store& store) {
-  std::string text = store.folder();
+// Blocks that came from an upload must not outlast it, and those from a trace's own images serve no other trace.
+std::string describe_uploads(Store& store, const TraceReader& reader) {
+  std::string text = os::exists(own_images_folder(reader.path())) ? reader.path() : store.folder();
   for (const Artifact& artifact : store.artifacts().list()) {
     if (artifact.kind == ArtifactKind::kImage) text += fmt::format(" {}", artifact.id);
   }
@@ -115,10 +117,11 @@ IptRecording lone_ipt_recording(ByteBuffer trace, const std::vector<GivenImage>&
 
 IptSource::IptSource(Store& store, TraceReader& reader, const IptCodeOptions& options)
     : reader_(reader),
-      images_(std::make_shared<IptImages>(store.symbols(), reader.progress(), options.wait_for_downloads)),
+      images_(std::make_shared<IptImages>(store.symbols().for_trace(reader.path()), reader.progress(),
+                                          options.wait_for_downloads)),
       given_(options.given),
       import_optimization_(options.import_optimization),
-      uploads_(describe_uploads(store)),
+      uploads_(describe_uploads(store, reader)),
       codes_(kMaxSharedCodes) {
   if (options.images.size() > kMaxIptImages) {
     throw Error(ErrorCode::kTooLarge, fmt::format("One decode takes at most {} images.", kMaxIptImages),
