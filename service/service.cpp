@@ -5,6 +5,7 @@
 #include "api/routes/probes.h"
 #include "api/routes/resources.h"
 #include "api/routes/sessions.h"
+#include "api/routes/waits/routes.h"
 #include "service/capture/plan/sources.h"
 #include "service/demo/demo.h"
 #include "service/web_assets.h"
@@ -31,6 +32,9 @@ Service::Service(const Settings& settings)
       heap_probe_(settings.probes, store_, heap_tracking_, capture::live_traces_of(sessions_)),
       ipt_probe_(settings.probes, store_),
       forwarder_(settings.forwarding, store_),
+      wait_probe_(settings.probes, capture::real_wait_api()),
+      dump_probe_(settings.probes, capture::real_dump_api(), store_,
+                  {settings.allow_kernel_dumps, settings.retention.min_free_bytes}),
       application_({.data_folder = settings.data_folder,
                     .upload_folder = store_.scratch_folder(),
                     .fixed_token = settings.fixed_token,
@@ -46,6 +50,8 @@ Service::Service(const Settings& settings)
   api::add_heap_control_routes(application_.routes(), store_, heap_probe_);
   api::add_heap_hunt_routes(application_.routes(), store_, heap_probe_);
   api::add_ipt_control_routes(application_.routes(), ipt_probe_);
+  api::add_live_wait_routes(application_.routes(), wait_probe_);
+  api::add_dump_capture_routes(application_.routes(), store_, dump_probe_);
   start_sessions(settings);
   server_.emplace(http::ServerOptions{.port = settings.port},
                   [this](const std::shared_ptr<http::Exchange>& exchange) { application_.handle(exchange); });

@@ -7,11 +7,13 @@
 #include "api/application.h"
 #include "api/http/server.h"
 #include "api/log.h"
+#include "service/capture/dump/dump_probe.h"
 #include "service/capture/etw/etw_api.h"
 #include "service/capture/heap/heap_probe.h"
 #include "service/capture/heap/scoped_tracking.h"
 #include "service/capture/ipt/ipt_probe.h"
 #include "service/capture/sessions.h"
+#include "service/capture/waits/wait_probe.h"
 #include "service/forward/forwarder.h"
 #include "service/port_file.h"
 #include "storage/store.h"
@@ -30,6 +32,7 @@ struct Settings {
   std::optional<forward::Settings> forwarding;
   const etw::System* system = etw::real_system();
   capture::ProbeSystem probes = capture::real_probe_system();
+  bool allow_kernel_dumps = false;
 };
 
 // Serves from its construction to its destruction, which cancels all work and waits for it.
@@ -60,6 +63,8 @@ class Service {
   capture::HeapProbe heap_probe_;
   capture::IptProbe ipt_probe_;
   forward::Forwarder forwarder_;
+  capture::WaitProbe wait_probe_;
+  capture::DumpProbe dump_probe_;
   api::Application application_;
   std::optional<http::Server> server_;
   std::optional<PortFile> port_file_;

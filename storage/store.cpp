@@ -205,8 +205,11 @@ bool Store::rewrite_trace(const std::string& id_or_name, const RecordingInfo& re
   };
   try {
     {
-      const TraceLabel label{
-          .name = earlier.name, .kind = earlier.kind, .made_up = earlier.made_up, .revision = earlier.revision + 1};
+      const TraceLabel label{.name = earlier.name,
+                             .kind = earlier.kind,
+                             .made_up = earlier.made_up,
+                             .revision = earlier.revision + 1,
+                             .facts = earlier.facts};
       TraceWriter writer(unfinished, label, recording);
       writer.finish(fill(writer));
     }

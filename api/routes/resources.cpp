@@ -17,6 +17,7 @@ void add_resource_routes(RouteTable& routes, storage::Store& store) {
   add_ipt_routes(routes, store);
   add_ipt_code_routes(routes, store);
   add_dump_routes(routes, store);
+  add_wait_routes(routes, store);
   add_heap_routes(routes, store);
   add_cpu_routes(routes, store);
   add_power_routes(routes, store);

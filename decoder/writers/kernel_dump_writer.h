@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "decoder/dump/layout.h"
 #include "decoder/dump/processors.h"
 #include "decoder/etl/layout.h"
+#include "decoder/waits/scene.h"
 #include "decoder/writers/minidump_writer.h"
 #include "decoder/writers/owned_event.h"
 
@@ -46,6 +48,7 @@ struct KernelDumpSpec {
   // Mapped pages of zeros that end the dump, in multiples of 512. They are left for the caller to append, so they do
   // not go with tagged data.
   uint64_t blank_pages = 0;
+  std::map<uint32_t, waits::Wait> waits;  // by thread: for an ALPC reply, or else for a mutex
 };
 
 ByteBuffer write_kernel_dump(const KernelDumpSpec& spec);

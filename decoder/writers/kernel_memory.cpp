@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/error.h"
+#include "decoder/dump/objects.h"
 #include "decoder/dump/tasks.h"
 #include "decoder/pe/layout.h"
 #include "decoder/writers/dump_records.h"
@@ -22,6 +23,8 @@ constexpr size_t kLinkSize = 16;
 constexpr uint32_t kLoggerSlots = 64;
 constexpr uint64_t kFreeLoggerSlot = 1;
 constexpr size_t kImageFileNameLength = 14;
+constexpr Nanos kDumpedTick = 15'625'000;
+constexpr uint32_t kDumpedTickMultiplier = 0x0FA0'0000;
 
 class KernelMemoryBuilder {
  public:
@@ -32,6 +35,7 @@ class KernelMemoryBuilder {
     put(dump::kSharedCounterFrequency, kDumpedCounterFrequency);
     write_modules();
     write_processes();
+    for (const auto& [tid, wait] : spec_.waits) write_wait(threads_.at(tid), wait);
     const uint64_t processor_block = write_processors();
     const uint64_t etw_data = spec_.type == dump::KernelDumpType::kTriage ? 0 : write_loggers();
     const uint64_t block = memory_.roots.debugger_block = allocate(dump::debugger_block::kSize);
@@ -178,7 +182,7 @@ class KernelMemoryBuilder {
   void write_processes() {
     std::vector<uint64_t> links;
     for (const dump::Process& process : spec_.processes) {
-      const Fields fields = as(allocate(kObjectRoom), "_EPROCESS");
+      const Fields fields = as(processes_[process.pid] = allocate(kObjectRoom), "_EPROCESS");
       fields.set("UniqueProcessId", process.pid).set("InheritedFromUniqueProcessId", process.parent_pid.value_or(0));
       fields.set("CreateTime", process.created.value_or(FileTime()).ticks);
       fields.set("DebugPort", process.is_debugged ? allocate(kLinkSize) : 0);
@@ -194,6 +198,34 @@ class KernelMemoryBuilder {
     }
     memory_.roots.process_list = allocate(kLinkSize);
     link(memory_.roots.process_list, std::move(links));
+  }
+
+  uint64_t write_named_object(std::string_view name) {
+    namespace header = dump::object_header;
+    const uint64_t part = allocate(kObjectRoom);
+    put_string(part + header::kNameInPart, name);
+    put(part + header::kPartSize + header::kMask, header::kHasName);
+    return part + header::kPartSize + header::kSize;
+  }
+
+  void write_wait(uint64_t thread, const waits::Wait& wait) {
+    put(dump::kSharedTickMultiplier, kDumpedTickMultiplier);
+    put(dump::kSharedTickCount, static_cast<uint32_t>(spec_.uptime / kDumpedTick));
+    const Fields inner = as(thread, "_KTHREAD");
+    inner.set("WaitTime", static_cast<uint32_t>((spec_.uptime - wait.duration.value_or(0)) / kDumpedTick));
+    const uint64_t object = write_named_object(wait.object);
+    const uint64_t holder = wait.holder_tid ? threads_.at(*wait.holder_tid) : 0;
+    const uint64_t record = allocate(kObjectRoom);
+    if (wait.kind == waits::Kind::kAlpc) {
+      as(object, "_ALPC_PORT").set("OwnerProcess", processes_.at(wait.holder_pid.value()));
+      as(record, "_KALPC_MESSAGE").set("PortQueue", object).set("WaitingThread", thread).set("ServerThread", holder);
+      as(thread, "_ETHREAD").set("AlpcMessage", record);
+      return;
+    }
+    put(object, dump::ObjectType::kMutant);
+    as(object, "_KMUTANT").set("OwnerThread", holder);
+    as(record, "_KWAIT_BLOCK").set("Object", object);
+    inner.set("WaitBlockList", record).set("WaitBlockCount", 1);
   }
 
   uint64_t write_processors() {
@@ -254,6 +286,7 @@ class KernelMemoryBuilder {
   KernelMemory memory_;
   uint64_t next_ = kPoolStart;
   std::map<uint32_t, uint64_t> threads_;  // their objects, by id
+  std::map<uint32_t, uint64_t> processes_;
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ api::Fields settings() {
   return {{"port", schema::integer(0, UINT16_MAX)},
           {"log_level", schema::choice({kLevelNames.begin(), kLevelNames.end()})},
           {"min_free_bytes", schema::text()},
+          {"allow_kernel_dumps", schema::boolean()},
           {"always_on", schema::object(always_on)},
           {"forward", schema::any()},
           {"symbols", schema::object({{"path", schema::text()},
@@ -91,6 +92,7 @@ Config read_settings(api::Json json, const std::string& file) {
   if (const auto text = given.find<std::string>("min_free_bytes")) {
     config.retention.min_free_bytes = api::parse_byte_count(*text, "min_free_bytes");
   }
+  config.allow_kernel_dumps = given.find<bool>("allow_kernel_dumps").value_or(false);
   if (const auto always_on = given.find<api::Arguments>("always_on")) read_always_on(*always_on, config);
   if (const auto symbols = given.find<api::Arguments>("symbols")) config.symbols = read_symbol_choices(*symbols);
   config.forwarding = read_forwarding(given.json().at("forward"));
@@ -151,9 +153,10 @@ void check_names(const Config& config, const std::string& data_folder) {
 std::string describe(const Config& config) {
   const std::optional<Nanos> age = config.retention.max_age;
   return fmt::format(
-      "port: {}\nlog_level: {}\nmin_free_bytes: {}\nalways_on: {}\nalways_on.max_bytes: {}\nalways_on.max_age: {}\n{}",
+      "port: {}\nlog_level: {}\nmin_free_bytes: {}\nallow_kernel_dumps: {}\nalways_on: {}\nalways_on.max_bytes: "
+      "{}\nalways_on.max_age: {}\n{}",
       config.port, kLevelNames.at(static_cast<size_t>(config.log_level)), config.retention.min_free_bytes,
-      config.always_on ? describe(*config.always_on) : "off", config.retention.max_bytes,
+      config.allow_kernel_dumps, config.always_on ? describe(*config.always_on) : "off", config.retention.max_bytes,
       age ? fmt::format("{}s", static_cast<double>(*age) / kNanosPerSecond) : "none",
       describe(config.symbols) + describe_forwarding(config.forwarding));
 }
@@ -162,6 +165,7 @@ service::Settings to_settings(const Config& config, const std::string& data_fold
   service::Settings settings{.data_folder = data_folder, .port = config.port};
   settings.always_on = config.always_on;
   settings.retention = config.retention;
+  settings.allow_kernel_dumps = config.allow_kernel_dumps;
   settings.symbols = to_symbol_settings(config.symbols);
   settings.forwarding = config.forwarding;
   return settings;

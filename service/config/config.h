@@ -19,6 +19,7 @@ struct Config {
   storage::Retention retention;
   SymbolChoices symbols;
   std::optional<forward::Settings> forwarding;
+  bool allow_kernel_dumps = false;
 };
 
 // Where the configuration is unless the user names another.

@@ -5,6 +5,7 @@
 
 #include "decoder/writers/etl_writer.h"
 #include "service/demo/crash.h"
+#include "service/demo/hang.h"
 #include "service/demo/io.h"
 #include "service/demo/ledger_driver.h"
 #include "service/demo/power.h"
@@ -18,12 +19,13 @@ namespace {
 
 constexpr const char* kName = "demo";
 constexpr const char* kCrashName = "demo-crash";
+constexpr const char* kHangName = "demo-hang";
 
 Events story() {
   const std::vector<Sleep> all_sleeps = sleeps();
   Events events;
   for (const Events& chapter :
-       {machine_events(), cpu_events(), network_events(), heap_events(), power_events(all_sleeps),
+       {machine_events(), cpu_events(), network_events(), deadlock_events(), heap_events(), power_events(all_sleeps),
         interrupt_events(all_sleeps), traced_call_events(), io_events()}) {
     events.insert(events.end(), chapter.begin(), chapter.end());
   }
@@ -69,6 +71,7 @@ std::string install(storage::Store& store) {
   const writers::KernelDumpSpec crash = watchdog_crash();
   import_once(store, kCrashName, crash.loggers.front().events.size(),
               [&] { return writers::write_kernel_dump(crash); });
+  import_once(store, kHangName, 0, [] { return writers::write_kernel_dump(debugger_hang()); });
   const uint64_t records = events.size() + 1;  // with the file's header
   return import_once(store, kName, records, [&] { return file_of(std::move(events)); });
 }

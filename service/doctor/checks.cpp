@@ -172,4 +172,20 @@ Finding check_ipt_session(const Workbench& bench) {
   return {gaps.empty() ? Verdict::kPassed : Verdict::kUnproven, detail};
 }
 
+Finding check_wait_chains(const Workbench& bench) {
+  const std::unique_ptr<Child> subject = bench.start_subject();
+  const Json reply = bench.call("POST", "/waits", {{"pid", std::to_string(subject->pid())}});
+  const Json& warnings = reply.at("warnings");
+  if (!warnings.empty()) return {Verdict::kFailed, warnings.front().get<std::string>(), kReportAdvice};
+  return {Verdict::kPassed, "Windows answered for each waiting thread of a child process."};
+}
+
+Finding check_process_dump(const Workbench& bench) {
+  const std::unique_ptr<Child> subject = bench.start_subject();
+  const Json dump = bench.call("POST", "/dumps/process", {{"pid", std::to_string(subject->pid())}});
+  const size_t modules = bench.call("GET", trace_route(dump) + "/modules").at("items").size();
+  if (modules == 0) return {Verdict::kFailed, "The dump of a child process lists no module.", kReportAdvice};
+  return {Verdict::kPassed, fmt::format("A child process was dumped, with {} modules.", modules)};
+}
+
 }  // namespace etwlens::doctor

@@ -21,6 +21,9 @@ Finding check_heap_session(const Workbench& bench);
 // A known loop through the driver, and the subject's path through a session.
 Finding check_ipt_loop(const Workbench& bench);
 Finding check_ipt_session(const Workbench& bench);
+// Wait Chain Traversal, and a dump, of the subject.
+Finding check_wait_chains(const Workbench& bench);
+Finding check_process_dump(const Workbench& bench);
 
 // Records a preset with wpr.exe and with a session, and compares the kinds of event. Keeps WPR's IPT option word.
 Finding compare_with_wpr(const Workbench& bench, const std::string& preset);

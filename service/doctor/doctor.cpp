@@ -43,6 +43,7 @@ std::vector<Step> steps_with_etw(const std::string& only) {
         {"wpr " + name, [name](const Workbench& bench) { return compare_with_wpr(bench, name); }, kWprDeadlines});
   }
   steps.insert(steps.end(), {{"ipt loop by driver", check_ipt_loop}, {"ipt path by session", check_ipt_session}});
+  steps.insert(steps.end(), {{"wait chains", check_wait_chains}, {"process dump", check_process_dump}});
 
   std::erase_if(steps, [&](const Step& step) { return !only.empty() && !contains_ignoring_case(step.name, only); });
   if (steps.empty()) {

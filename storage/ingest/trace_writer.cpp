@@ -30,7 +30,8 @@ TraceWriter::TraceWriter(const std::string& path, const TraceLabel& label, const
             .start = recording.start,
             .os_build = recording.os_build,
             .cpus = recording.cpus,
-            .pointer_size = recording.pointer_size},
+            .pointer_size = recording.pointer_size,
+            .facts = label.facts},
       ingest_(database_, info_, recording.clocks) {}
 
 void TraceWriter::finish(const RecordingOutcome& outcome) {

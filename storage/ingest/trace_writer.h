@@ -14,6 +14,7 @@ struct TraceLabel {
   std::string session;  // set if a Recorder is to go on writing it
   bool is_always_on = false;
   int64_t revision = 0;
+  std::map<std::string, std::string> facts;
 };
 
 // Makes a new trace file in one go.

@@ -114,6 +114,7 @@ std::vector<Finding> dump_findings(const DumpReport& report) {
                         fmt::format("The dump is of a virtual machine on {}, going by its {}.", guest->product,
                                     guest->evidence.front())});
   }
+  findings.insert(findings.end(), report.hangs.begin(), report.hangs.end());
   std::ranges::stable_sort(findings, {}, &Finding::severity);
   return findings;
 }

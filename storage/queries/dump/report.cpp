@@ -4,6 +4,7 @@
 
 #include "decoder/events/providers.h"
 #include "decoder/interrupts/routine_run.h"
+#include "storage/queries/waits/question.h"
 #include "storage/trace/event_scan.h"
 
 namespace etwlens::storage {
@@ -50,6 +51,7 @@ DumpReport::DumpReport(TraceReader& reader)
   const dump::Kernel kernel = kernel_of(*dump, reader.symbols());
   tasks = dump::read_tasks(kernel, reader.progress());
   if (!dump->bug_check) return;
+  hangs = dumped_wait_findings(reader, kernel, tasks);
 
   const std::vector<dump::Processor> states = dump::read_processors(kernel);
   processors.reserve(states.size());

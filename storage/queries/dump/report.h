@@ -49,6 +49,7 @@ struct DumpReport {
   std::optional<dump::Stall> stall;
   std::optional<dump::VirtualMachine> virtual_machine;
   std::vector<DumpLogger> loggers;
+  std::vector<Finding> hangs;
 };
 
 // The gravest first.

@@ -6,15 +6,16 @@
 #include "storage/queries/ipt/question.h"
 #include "storage/queries/overview/question.h"
 #include "storage/queries/power/questions.h"
+#include "storage/queries/waits/question.h"
 
 namespace etwlens::storage {
 
 std::vector<const Question*> questions() {
   return {
-      &kDumpQuestion,        &kCpuSamplesQuestion,  &kCpuTimeQuestion,   &kThreadWaitsQuestion,
-      &kThreadWakesQuestion, &kSystemCallsQuestion, &kInterruptQuestion, &kIdleQuestion,
-      &kSpeedQuestion,       &kLeakQuestion,        &kIptQuestion,       &kNetworkQuestion,
-      &kDiskQuestion,        &kFileQuestion,        &kHardFaultQuestion, &kRegistryQuestion,
+      &kDumpQuestion,      &kCpuSamplesQuestion,  &kCpuTimeQuestion,   &kThreadWaitsQuestion, &kThreadWakesQuestion,
+      &kWaitChainQuestion, &kSystemCallsQuestion, &kInterruptQuestion, &kIdleQuestion,        &kSpeedQuestion,
+      &kLeakQuestion,      &kIptQuestion,         &kNetworkQuestion,   &kDiskQuestion,        &kFileQuestion,
+      &kHardFaultQuestion, &kRegistryQuestion,
   };
 }
 
