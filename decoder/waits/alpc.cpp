@@ -9,7 +9,7 @@ bool is_alpc_step(const EventType& type) {
   return type.provider == providers::kAlpc && step >= AlpcStep::kSend && step <= AlpcStep::kUnwait;
 }
 
-// Whatever a thread logs shows that its earlier wait is over, even if that event was lost.
+// A thread that sends or listens is no longer waiting, even if the event that says so was lost.
 bool AlpcReplay::add(const Event& event, const AlpcAct& act) {
   if (event.payload.size() < sizeof(uint32_t)) {
     end(act.tid);
@@ -26,12 +26,7 @@ bool AlpcReplay::add(const Event& event, const AlpcAct& act) {
       sent.is_waiting = true;
       break;
     }
-    case AlpcStep::kReceive:
-      end(act.tid);
-      if (const auto sender = senders_.find(message); sender != senders_.end()) {
-        sent_.at(sender->second).call.receiver = act;
-      }
-      break;
+    case AlpcStep::kReceive: receive(message, act); break;
     case AlpcStep::kWaitForMessage: last_listen_[act.tid] = act.ts; [[fallthrough]];
     default: end(act.tid);
   }
@@ -56,6 +51,17 @@ AlpcReplay::Sent& AlpcReplay::begin(uint32_t message, const AlpcAct& act) {
   if (const auto earlier = senders_.find(message); earlier != senders_.end()) end(earlier->second);
   senders_[message] = act.tid;
   return sent_[act.tid] = {{message, act}};
+}
+
+// To receive one's own message is to get the reply.
+void AlpcReplay::receive(uint32_t message, const AlpcAct& act) {
+  const auto sender = senders_.find(message);
+  if (sender == senders_.end()) return;
+  if (sender->second == act.tid) {
+    end(act.tid);
+  } else {
+    sent_.at(sender->second).call.receiver = act;
+  }
 }
 
 void AlpcReplay::end(uint32_t tid) {

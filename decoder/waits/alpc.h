@@ -44,6 +44,7 @@ class AlpcReplay {
   };
 
   Sent& begin(uint32_t message, const AlpcAct& act);
+  void receive(uint32_t message, const AlpcAct& act);
   void end(uint32_t tid);
 
   std::unordered_map<uint32_t, Sent> sent_;          // by thread

@@ -1,0 +1,19 @@
+"""Wait chains, through the API."""
+
+from harness import ServiceTest
+
+
+class WaitsTest(ServiceTest):
+    options = ("--demo",)
+
+    def test_the_demos_deadlock_is_found_once_it_has_closed(self) -> None:
+        self.assertEqual(self.service.get("/traces/demo/waits")["deadlocks"], [[3508, 4340]])
+        self.assertEqual(self.service.get("/traces/demo/waits", at="279s")["items"], [])
+        self.assertIn("deadlock", [one["kind"] for one in self.service.get("/traces/demo/overview")["findings"]])
+
+    def test_the_demos_hang_ends_under_a_debugger_and_is_no_deadlock(self) -> None:
+        reply = self.service.get("/traces/demo-hang/waits")
+        self.assertEqual((reply["source"], reply["deadlocks"], reply["not_recorded"]), ("dump", [], None))
+        self.assertEqual([reply["ends"][0][field] for field in ("cause", "tid", "blocked")], ["debugger", 3496, 2])
+        self.assertEqual([cycle["pids"] for cycle in reply["process_cycles"]], [[460, 3400, 3480]])
+        self.assertIn(reply["findings"][0], self.service.get("/traces/demo-hang/dump")["findings"])
