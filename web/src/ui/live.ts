@@ -31,7 +31,7 @@ export function onTraceChange(signal: AbortSignal, listener: () => void): void {
 /** Whether redrawing would take something from under the reader's pointer, keyboard or eye. */
 export function isInUse(element: HTMLElement): boolean {
   const scrollers = element.querySelectorAll(".scroll");
-  return element.matches(":hover, :focus-within") || [...scrollers].some((scroller) => scroller.scrollTop > 0);
+  return element.matches(":hover, :has(:focus-visible)") || [...scrollers].some((scroller) => scroller.scrollTop > 0);
 }
 
 /** Skips calls while `work` runs and for a while after, so that a slow answer does not busy the recording machine. */
