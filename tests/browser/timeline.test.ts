@@ -97,3 +97,15 @@ pageTest("a heading sorts its table, and a reload keeps the order", async ({ pag
     [...names].sort((a, b) => b.localeCompare(a)),
   );
 });
+
+pageTest("zoomed in past the samples, the CPU lane stays within all processors", async ({ page, open }) => {
+  await open("/traces/demo/overview?from=100s&to=105s");
+  await settled(page);
+  const peak = Number(/peak ([\d.]+)%/.exec(await lanes(page).first().innerText())?.[1]);
+  assert(peak >= 25 && peak <= 100, String(peak));
+});
+
+pageTest("a range outside the trace says so", async ({ page, open }) => {
+  await open("/traces/demo/overview?from=400s");
+  await page.getByText("The trace is 5 min long.").waitFor();
+});

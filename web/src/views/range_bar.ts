@@ -8,6 +8,7 @@ import { NANOS_PER_SECOND } from "../ui/format";
 import { onTraceChange } from "../ui/live";
 
 const ZOOM_OUT_FACTOR = 3;
+const PAUSE_STEP_NS = 10e6; // so that the ends fit their fields
 
 // The page shows times in seconds, so that is what a bare number means.
 function withTimeUnit(value: string): string {
@@ -24,7 +25,7 @@ function timeInput(signal: AbortSignal, label: string, name: string, hint: strin
 /** Pausing pins both ends of the range. Following again keeps its length. */
 async function togglePause(trace: OpenTrace): Promise<void> {
   const { from, to } = await resolveRange(trace.id);
-  if (isFollowing()) setRange(rangeOf(from, to));
+  if (isFollowing()) setRange(rangeOf(from - (from % PAUSE_STEP_NS), to - (to % PAUSE_STEP_NS)));
   else setRange({ from: range().from && `-${Math.max(Math.round((to - from) / NANOS_PER_SECOND), 1)}s`, to: null });
 }
 

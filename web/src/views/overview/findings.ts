@@ -5,7 +5,7 @@ import { type Range, range, rangeOf, roundedRange } from "../../range";
 import { paneWithTools } from "../../ui/blocks";
 import { curlButton } from "../../ui/curl";
 import { button, type Child, h } from "../../ui/dom";
-import { NANOS_PER_SECOND, seconds } from "../../ui/format";
+import { decimalsFor, NANOS_PER_SECOND, seconds } from "../../ui/format";
 import { badge, note, placeholder, prose, type Tone } from "../../ui/notes";
 import { Panel, switcher } from "../../ui/regions";
 import { evidenceLink, viewOf } from "../evidence";
@@ -29,8 +29,9 @@ function rangeToShow({ route, from, to }: Finding): Partial<Range> {
 function when({ from, to }: Finding): Child {
   if (from === null) return null;
   const length = (to ?? from) - from;
-  if (to !== null && length >= NANOS_PER_SECOND) return `${seconds(from, 0)}–${seconds(to, 0)} s`;
-  return `${seconds(from, 3)} s`;
+  if (to === null || length < NANOS_PER_SECOND) return `${seconds(from, 3)} s`;
+  const decimals = decimalsFor(length / 10);
+  return `${seconds(from, decimals)}–${seconds(to, decimals)} s`;
 }
 
 function findingLine(trace: OpenTrace, finding: Finding): HTMLElement {

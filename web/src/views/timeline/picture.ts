@@ -31,7 +31,7 @@ export function bandsOf({ lanes }: Picture): Band[] {
 
 /** The highest comes first, so that each lower one is painted over it. */
 function areaSeries(track: Areas, { top, height }: Band): { style: uPlot.Series; values: number[] }[] {
-  const max = Math.max(...totals(track), track.max ?? 0);
+  const max = Math.max(...totals(track), 0);
   const floor = top + height;
   const rise = (value: number) => (track.isRootScale ? Math.sqrt(value / max) : value / max) * (height - LANE_MARGIN);
   const layers = stacked(track.series.map(({ values }) => values)).map((sums, index) => {

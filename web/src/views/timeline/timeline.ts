@@ -6,9 +6,10 @@ import type { OpenTrace } from "../../api/types";
 import { follow } from "../../place";
 import { isFollowing, range } from "../../range";
 import { button, fill, h } from "../../ui/dom";
+import { duration } from "../../ui/format";
 import { Lifetime } from "../../ui/lifetime";
 import { onTraceChange, paced } from "../../ui/live";
-import { problemNote } from "../../ui/notes";
+import { placeholder, problemNote } from "../../ui/notes";
 import { mountPlot } from "../../ui/plot";
 import { lossText } from "../trace_labels";
 import type { LaneName } from "../view";
@@ -39,9 +40,9 @@ class TimelineView {
   private readonly labels = h("div", { class: "lanes" });
   private readonly host = h("div", { class: "plot", role: "application", "aria-label": "Timeline", tabindex: 0 });
   private readonly tip = h("div", { class: "tip", hidden: true, role: "status" });
-  private readonly failure = h("div");
+  private readonly notice = h("div");
   private readonly body = h("div", { class: "body" }, this.labels, this.host);
-  readonly element = h("div", { class: "timeline" }, this.failure, this.body);
+  readonly element = h("div", { class: "timeline" }, this.notice, this.body);
   private readonly keys = new TimelineKeys();
   private readonly loading: Lifetime;
   private readonly labelling: Lifetime;
@@ -105,7 +106,7 @@ class TimelineView {
 
   private showFailure(failure: unknown): void {
     const retry = button("Try again", () => void this.load(false));
-    fill(this.failure, problemNote(failure, retry));
+    fill(this.notice, problemNote(failure, retry));
     this.body.hidden = true;
   }
 
@@ -115,8 +116,10 @@ class TimelineView {
 
   private show(picture: Picture): void {
     this.picture = picture;
-    fill(this.failure);
-    this.body.hidden = false;
+    const isEmpty = picture.base.counts.length === 0;
+    const advice = `The trace is ${duration(this.trace.duration_ns)} long. Change From and To, or choose All.`;
+    fill(this.notice, isEmpty && placeholder("The range holds none of the trace", advice));
+    this.body.hidden = isEmpty;
     this.tip.hidden = true;
     fill(this.labels, laneLabels(this.labelling.renew(), this.trace, picture));
     this.setHeight(picture.lanes.map(({ track }) => track));

@@ -2,13 +2,11 @@
 
 import type { Series } from "../../ui/chart";
 
-/** Stacked areas. */
+/** Stacked areas, whose peak fills the lane. */
 export interface Areas {
   kind: "areas";
   series: readonly Series[];
   format: (value: number) => string;
-  /** The top of the lane; the largest sum unless given. */
-  max?: number;
   /** For counts, in which one burst would flatten all else. */
   isRootScale?: boolean;
 }
