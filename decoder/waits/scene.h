@@ -16,7 +16,7 @@ constexpr uint8_t kTerminated = 4;
 
 // The values of KWAIT_REASON that are acted on.
 constexpr uint8_t kExecutive = 0;
-constexpr uint8_t kSuspended = 5;
+constexpr uint8_t kHeldSuspended = 5;
 constexpr uint8_t kUserRequest = 6;
 constexpr uint8_t kWrSuspended = 12;
 constexpr uint8_t kWrQueue = 15;
@@ -41,7 +41,9 @@ struct Thread {
   std::optional<uint8_t> wait_reason;  // if it waits
   std::optional<uint32_t> suspend_count;
 
-  bool is_suspended() const { return suspend_count > 0U || wait_reason == kSuspended || wait_reason == kWrSuspended; }
+  bool is_suspended() const {
+    return suspend_count > 0U || wait_reason == kHeldSuspended || wait_reason == kWrSuspended;
+  }
 };
 
 struct Process {

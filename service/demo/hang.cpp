@@ -58,7 +58,11 @@ writers::KernelDumpSpec debugger_hang() {
       {.tid = kConsoleInputTid, .pid = kConsolePid, .name = "console input", .wait_reason = waits::kUserRequest},
       {.tid = kConsoleNotifyTid, .pid = kConsolePid, .name = "notify", .wait_reason = waits::kWrLpcReply},
       {.tid = kDebuggerTid, .pid = kDebuggerPid, .wait_reason = waits::kWrLpcReply},
-      {.tid = kQueryTid, .pid = kInventoryPid, .name = "query", .suspend_count = 1, .wait_reason = waits::kSuspended},
+      {.tid = kQueryTid,
+       .pid = kInventoryPid,
+       .name = "query",
+       .suspend_count = 1,
+       .wait_reason = waits::kHeldSuspended},
       {.tid = kWorkerTid, .pid = kLeakerPid, .name = "order worker", .wait_reason = waits::kWrLpcReply},
       {.tid = kListenerTid, .pid = kLeakerPid, .name = "listener", .wait_reason = waits::kUserRequest}};
   const auto call = [](const char* port, std::optional<uint32_t> tid, uint32_t pid) {

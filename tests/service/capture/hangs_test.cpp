@@ -16,7 +16,7 @@ struct HungMachine {
   HungMachine() {
     probes.processes.add(40, {});
     table->listed = {{10, 0, "a.exe", {{11, 5, waits::kUserRequest, 900}}},
-                     {20, 0, "b.exe", {{21, 5, waits::kWrLpcReply, 500}, {22, 5, waits::kSuspended}}}};
+                     {20, 0, "b.exe", {{21, 5, waits::kWrLpcReply, 500}, {22, 5, waits::kHeldSuspended}}}};
   }
 
   static WaitNode node_of(uint32_t tid) { return {.type = WaitNode::Type::kThread, .pid = tid / 10 * 10, .tid = tid}; }
