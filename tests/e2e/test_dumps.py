@@ -26,6 +26,12 @@ class DumpTest(ServiceTest):
         (fault,) = self.service.items("/faults", signature=dump["signature"]["id"])
         self.assertEqual([one["name"] for one in fault["dumps"]], ["demo-crash"])
 
+    def test_memory_is_kept_from_the_read_only_token(self) -> None:
+        reader = {"Authorization": "Bearer " + self.service.cli("token", "--read-only").stdout.strip()}
+        route = "/api/v1/traces/demo-crash/dump"
+        self.assertEqual(self.service.send("GET", route, headers=reader).status, 200)
+        self.assertEqual(self.service.send("GET", f"{route}/memory?address=0x1000", headers=reader).status, 403)
+
     def test_memory_is_bytes_or_absent(self) -> None:
         kernel = next(self.service.items("/traces/demo-crash/modules"))
         reply = self.service.get("/traces/demo-crash/dump/memory", address=hex(int(kernel["base"], 16) - 2), size=4)

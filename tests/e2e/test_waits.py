@@ -1,6 +1,6 @@
 """Wait chains, through the API."""
 
-from harness import ServiceTest
+from harness import ServiceTest, posix_only
 
 
 class WaitsTest(ServiceTest):
@@ -10,6 +10,11 @@ class WaitsTest(ServiceTest):
         self.assertEqual(self.service.get("/traces/demo/waits")["deadlocks"], [[3508, 4340]])
         self.assertEqual(self.service.get("/traces/demo/waits", at="279s")["items"], [])
         self.assertIn("deadlock", [one["kind"] for one in self.service.get("/traces/demo/overview")["findings"]])
+
+    @posix_only
+    def test_a_running_machine_can_be_asked_only_on_windows(self) -> None:
+        self.assertEqual(self.service.problem("POST", "/waits")["status"], 501)
+        self.assertEqual(self.service.problem("POST", "/dumps/process", pid=1234)["status"], 501)
 
     def test_the_demos_hang_ends_under_a_debugger_and_is_no_deadlock(self) -> None:
         reply = self.service.get("/traces/demo-hang/waits")

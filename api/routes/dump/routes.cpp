@@ -68,6 +68,7 @@ void add_dump_routes(RouteTable& routes, storage::Store& store) {
        .path = "/traces/{id}/dump/memory",
        .summary = "Read a dump's memory",
        .description = "What the dump lacks is reported as absent, with the reason, and never as zeros.",
+       .scope = Scope::kControl,  // memory holds passwords and keys
        .parameters = {required({"address", schema::address(), "Where to begin."}),
                       with_default({"size", schema::integer(1, storage::kMaxDumpReadBytes), "How many bytes."}, "256"),
                       {"pid", schema::integer(0, UINT32_MAX), "In a kernel dump, as this process saw it."},
