@@ -4,6 +4,7 @@
 
 #include "api/routes/probes.h"
 #include "api/routes/resources.h"
+#include "api/routes/rules/routes.h"
 #include "api/routes/sessions.h"
 #include "api/routes/waits/routes.h"
 #include "service/capture/plan/sources.h"
@@ -31,10 +32,11 @@ Service::Service(const Settings& settings)
                  .min_free_bytes = settings.retention.min_free_bytes}),
       heap_probe_(settings.probes, store_, heap_tracking_, capture::live_traces_of(sessions_)),
       ipt_probe_(settings.probes, store_),
-      forwarder_(settings.forwarding, store_),
       wait_probe_(settings.probes, capture::real_wait_api()),
       dump_probe_(settings.probes, capture::real_dump_api(), store_,
                   {settings.allow_kernel_dumps, settings.retention.min_free_bytes}),
+      rules_(store_, means_for_rules(settings), settings.rules.rules),
+      forwarder_(settings.forwarding, store_),
       application_({.data_folder = settings.data_folder,
                     .upload_folder = store_.scratch_folder(),
                     .fixed_token = settings.fixed_token,
@@ -52,6 +54,8 @@ Service::Service(const Settings& settings)
   api::add_ipt_control_routes(application_.routes(), ipt_probe_);
   api::add_live_wait_routes(application_.routes(), wait_probe_);
   api::add_dump_capture_routes(application_.routes(), store_, dump_probe_);
+  api::add_rule_routes(application_.routes(), rules_);
+  api::add_firing_routes(application_.routes(), store_, rules_);
   start_sessions(settings);
   server_.emplace(http::ServerOptions{.port = settings.port},
                   [this](const std::shared_ptr<http::Exchange>& exchange) { application_.handle(exchange); });
@@ -70,6 +74,21 @@ bool Service::stop_recording(Nanos patience) {
   heap_tracking_.clean_up();
   ipt_probe_.stop_all();
   return false;
+}
+
+rules::Means Service::means_for_rules(const Settings& settings) {
+  return {.check_capture = capture::etw_capture(settings.system, store_).make_plan,
+          .record = [this](const api::SessionRequest& request) { return sessions_.start(request).trace; },
+          .take_heap_snapshot =
+              [this](const std::string& trace, uint32_t pid, Progress& progress) {
+                return heap_probe_.take_snapshot(trace, pid, progress).info.id;
+              },
+          .take_dump =
+              [this](uint32_t pid, const std::string& name, Progress& progress) {
+                return dump_probe_.dump_process(pid, api::DumpedMemory::kCode, {.name = name}, progress).id;
+              },
+          .webhooks = settings.rules.webhooks,
+          .min_free_bytes = settings.retention.min_free_bytes};
 }
 
 void Service::start_sessions(const Settings& settings) {

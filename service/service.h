@@ -16,6 +16,7 @@
 #include "service/capture/waits/wait_probe.h"
 #include "service/forward/forwarder.h"
 #include "service/port_file.h"
+#include "service/rules/rules.h"
 #include "storage/store.h"
 #include "storage/symbols/settings.h"
 
@@ -29,6 +30,7 @@ struct Settings {
   std::optional<api::CaptureRequest> always_on;  // an empty request records the preset "default"
   storage::Retention retention;                  // the always-on session's, but min_free_bytes holds for all
   storage::SymbolSettings symbols;
+  rules::Settings rules;
   std::optional<forward::Settings> forwarding;
   const etw::System* system = etw::real_system();
   capture::ProbeSystem probes = capture::real_probe_system();
@@ -53,6 +55,7 @@ class Service {
   bool stop_recording(Nanos patience);
 
  private:
+  rules::Means means_for_rules(const Settings& settings);
   void start_sessions(const Settings& settings);
 
   // Each uses those before it.
@@ -62,9 +65,10 @@ class Service {
   capture::Sessions sessions_;
   capture::HeapProbe heap_probe_;
   capture::IptProbe ipt_probe_;
-  forward::Forwarder forwarder_;
   capture::WaitProbe wait_probe_;
   capture::DumpProbe dump_probe_;
+  rules::Rules rules_;
+  forward::Forwarder forwarder_;
   api::Application application_;
   std::optional<http::Server> server_;
   std::optional<PortFile> port_file_;

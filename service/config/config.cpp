@@ -13,6 +13,7 @@
 #include "service/capture/etw/etw_source.h"
 #include "service/config/forwarding.h"
 #include "service/config/json_file.h"
+#include "service/config/rule_settings.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
 
@@ -82,7 +83,7 @@ Config read_settings(api::Json json, const std::string& file) {
   if (const auto found = json.find("always_on"); found != json.end() && found->is_boolean()) {
     *found = api::Json{{"enabled", *found}};
   }
-  const api::Arguments given(api::check_parameters(settings(), json));
+  const api::Arguments given(api::check_parameters(settings() + rule_setting_fields(), json));
   Config config{.file = file};
   config.port = given.find<uint16_t>("port").value_or(config.port);
   if (const auto name = given.find<std::string>("log_level")) {
@@ -95,6 +96,7 @@ Config read_settings(api::Json json, const std::string& file) {
   config.allow_kernel_dumps = given.find<bool>("allow_kernel_dumps").value_or(false);
   if (const auto always_on = given.find<api::Arguments>("always_on")) read_always_on(*always_on, config);
   if (const auto symbols = given.find<api::Arguments>("symbols")) config.symbols = read_symbol_choices(*symbols);
+  config.rules = read_rule_settings(given);
   config.forwarding = read_forwarding(given.json().at("forward"));
   return config;
 }
@@ -158,7 +160,7 @@ std::string describe(const Config& config) {
       config.port, kLevelNames.at(static_cast<size_t>(config.log_level)), config.retention.min_free_bytes,
       config.allow_kernel_dumps, config.always_on ? describe(*config.always_on) : "off", config.retention.max_bytes,
       age ? fmt::format("{}s", static_cast<double>(*age) / kNanosPerSecond) : "none",
-      describe(config.symbols) + describe_forwarding(config.forwarding));
+      describe(config.symbols) + describe_rules(config.rules) + describe_forwarding(config.forwarding));
 }
 
 service::Settings to_settings(const Config& config, const std::string& data_folder) {
@@ -167,6 +169,7 @@ service::Settings to_settings(const Config& config, const std::string& data_fold
   settings.retention = config.retention;
   settings.allow_kernel_dumps = config.allow_kernel_dumps;
   settings.symbols = to_symbol_settings(config.symbols);
+  settings.rules = config.rules;
   settings.forwarding = config.forwarding;
   return settings;
 }

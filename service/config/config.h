@@ -18,6 +18,7 @@ struct Config {
   std::optional<api::CaptureRequest> always_on = api::CaptureRequest();
   storage::Retention retention;
   SymbolChoices symbols;
+  rules::Settings rules;
   std::optional<forward::Settings> forwarding;
   bool allow_kernel_dumps = false;
 };

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "service/rules/rule_book.h"
+#include "storage/store.h"
+
+namespace etwlens::rules {
+
+// The newest trace of that id, name or session.
+std::optional<storage::TraceInfo> find_watched_trace(const storage::Store& store, const std::string& watched);
+
+struct CheckResult {
+  Cursor cursor;
+  api::RuleCheck check;  // without its time, and without a reason if there was nothing new to judge
+  std::vector<CausedFiring> firings;
+  std::map<int64_t, storage::RuleCauses::Cause> grown;  // the causes of earlier firings
+  uint64_t expired = 0;
+  bool is_behind = false;  // more is waiting
+};
+
+// Judges what has been stored since the rule's cursor, and changes nothing. Throws what the condition throws.
+CheckResult check_rule(storage::Store& store, RuleBook& book, const api::RuleRequest& request, const SavedRule& saved,
+                       Progress& progress);
+
+}  // namespace etwlens::rules
