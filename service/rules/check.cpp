@@ -134,10 +134,7 @@ CheckResult check_rule(storage::Store& store, RuleBook& book, const api::RuleReq
   result.cursor.event = fresh.last_id;
   result.expired = fresh.expired;
   result.is_behind = fresh.last_id < reader.info().last_event_id;
-  if (condition.is_evidence != nullptr && std::ranges::none_of(reader.index().types, condition.is_evidence)) {
-    result.check.reason =
-        fmt::format("The trace has nothing for this condition to judge. Record {}.", condition.source);
-  }
+  result.check.reason = storage::missing_evidence(condition, reader.index());
   if (fresh.ranges.empty()) return result;
 
   Judge judge(request, reader.info(), request.max_firings - std::min(saved.firings, request.max_firings), result);

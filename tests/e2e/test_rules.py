@@ -118,9 +118,11 @@ class RoutesTest(ServiceTest):
             ("long_dpc", {"module": "nightcopy"}),
             ("retransmit_burst", {}),
             ("heap_growth", {"bytes": "1KB", "process": "orders"}),
-            ("event", {"name": "Process/End", "process": "report.exe"}),
+            ("event", {"name": "Process/Stop", "process": "report.exe"}),
         ]:
             self.assertEqual(self.dry_run({"when": when, "with": settings})["firings"], 1, when)
+        misspelt = self.dry_run({"when": "event", "with": {"name": "Process/End"}})
+        self.assertIn("No such event", misspelt["warnings"][0])
 
     def test_any_column_can_be_a_detail(self) -> None:
         [found] = self.dry_run(b"""SELECT 1.0 AS TS, x'00ff' AS "it's", 9e999 AS big, '{"a"' AS text;""")["items"]

@@ -119,7 +119,9 @@ Json dry_run(storage::Store& store, const Request& request) {
     causes.remember(hit->ts, hit->cause, {hit->ts, hit->until});
     firings.push_back(std::move(*hit));
   }
+  const std::string missing = storage::missing_evidence(condition, reader.index());
   Json reply = {{"sql", condition.sql},
+                {"warnings", missing.empty() ? Json::array() : Json::array({missing})},
                 {"firings", firings.size()},
                 {"held_back", held_back},
                 {"highest_value", highest ? Json(*highest) : Json()},
@@ -168,6 +170,7 @@ void add_firing_routes(RouteTable& routes, storage::Store& store, const RuleCont
               .body = Body::json_or_text("when"),
               .reply = page(object(firing_row_fields()),
                             {{"sql", text(), "The SQL that was run."},
+                             {"warnings", array(text()), "Why the condition could not be met."},
                              {"firings", integer(), "How many there would have been."},
                              {"held_back", integer(), "Further rows that the cool-down held back."},
                              {"highest_value", nullable(number()), "Of all rows, whether or not they fire."},

@@ -1,5 +1,7 @@
 #include "storage/queries/rules/condition.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
@@ -37,6 +39,11 @@ Nanos start_of_routine(const StoredEvent& event) {
 
 }  // namespace
 
+std::string missing_evidence(const RuleCondition& condition, const TraceIndex& index) {
+  if (!condition.is_evidence || std::ranges::any_of(index.types, condition.is_evidence)) return "";
+  return fmt::format("The trace has nothing for this condition to judge. {}", condition.advice);
+}
+
 RuleCondition high_cpu_condition(double percent, Nanos span, const std::string& process) {
   const int64_t seconds = (span + kNanosPerSecond - 1) / kNanosPerSecond;
   constexpr auto kSql = R"(WITH seconds AS (
@@ -49,7 +56,7 @@ SELECT ts, ts + {4} AS until, value, value >= {5} AS fires, pid, process FROM av
                              (seconds - 1) * kNanosPerSecond, seconds, seconds * kNanosPerSecond, percent),
           .window = seconds * kNanosPerSecond,
           .is_evidence = [](const TypeInfo& type) { return is_cpu_timer_sample(type) || is_context_switch(type); },
-          .source = "the source cpu"};
+          .advice = "Record the source cpu."};
 }
 
 RuleCondition long_dpc_condition(Nanos duration, const std::string& module) {
@@ -60,7 +67,7 @@ FROM interrupts WHERE kind = 'dpc'{1}
 GROUP BY ts / 1000000000, iif(duration_ns >= {0}, event_id, 0))";
   return {.sql = fmt::format(kSql, duration, and_file_is("module", module, ".sys")),
           .is_evidence = is_interrupt_record,
-          .source = "the source dpc",
+          .advice = "Record the source dpc.",
           .row_time = start_of_routine};
 }
 
@@ -72,7 +79,7 @@ SELECT ts, ts + {0} AS until, value, value >= {2} AS fires, pid, process, remote
   return {.sql = fmt::format(kSql, span, and_process_is(process), count),
           .window = span,
           .is_evidence = is_packet_record,
-          .source = "the source network"};
+          .advice = "Record the source network."};
 }
 
 RuleCondition heap_growth_condition(uint64_t bytes, Nanos span, const std::string& process) {
@@ -84,19 +91,26 @@ SELECT ts, ts + {0} AS until, process_id AS cause, value, value >= {2} AS fires,
   return {.sql = fmt::format(kSql, span, and_process_is(process), bytes),
           .window = span,
           .is_evidence = [](const TypeInfo& type) { return type.type.provider == providers::kHeapSnapshot; },
-          .source = "heap snapshots"};
+          .advice = "Take or schedule heap snapshots."};
 }
 
 RuleCondition event_condition(const std::string& name, const std::string& provider, const std::string& process) {
   std::string sql =
       "SELECT ts, id AS cause, id AS event_id, name, pid, process, message, fields FROM events WHERE true";
   if (!name.empty()) sql += fmt::format(" AND name = {} COLLATE NOCASE", sql_literal(name));
-  if (const std::optional<Guid> guid = Guid::parse(provider)) {
+  const std::optional<Guid> guid = Guid::parse(provider);
+  if (guid) {
     sql += fmt::format(" AND provider = '{}'", guid->to_string());
   } else if (!provider.empty()) {
     sql += fmt::format(" AND provider_name = {} COLLATE NOCASE", sql_literal(provider));
   }
-  return {.sql = sql + and_process_is(process)};
+  const auto is_meant = [name, provider, guid](const TypeInfo& type) {
+    return (name.empty() || equals_ignoring_case(type.name, name)) &&
+           (provider.empty() || type.type.provider == guid || equals_ignoring_case(type.provider_name, provider));
+  };
+  return {.sql = sql + and_process_is(process),
+          .is_evidence = is_meant,
+          .advice = "No such event has come yet. The trace's /event-types has the names of those that have."};
 }
 
 }  // namespace etwlens::storage

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "storage/trace/stored_event.h"
@@ -11,12 +12,15 @@ struct RuleCondition {
   std::string sql;
   // A row depends on no event that is further than this from its ts.
   Nanos window = 0;
-  // If set, only such events can give a row, and `source` is what records them.
-  bool (*is_evidence)(const TypeInfo& type) = nullptr;
-  std::string_view source;
+  // If set, only such events can give a row, and `advice` is for a trace without any.
+  std::function<bool(const TypeInfo& type)> is_evidence;
+  std::string_view advice;
   // If set, the ts of the row that such an event gives.
   Nanos (*row_time)(const StoredEvent& event) = nullptr;
 };
+
+// Why the condition cannot be met in that trace. Empty if it can.
+std::string missing_evidence(const RuleCondition& condition, const TraceIndex& index);
 
 // In these, an empty name stands for any, and case does not count.
 

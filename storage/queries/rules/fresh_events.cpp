@@ -43,9 +43,7 @@ std::vector<TimeRange> joined_ranges(std::vector<TimeRange> ranges, Nanos gap) {
 
 FreshEvents find_fresh_events(TraceReader& reader, const RuleCondition& condition, EventId after) {
   const ChunkSummaries& chunks = reader.index().chunks;
-  EventFilter filter;
-  if (condition.is_evidence != nullptr) filter.type = condition.is_evidence;
-  const EventMatcher matcher(reader.index(), std::move(filter));
+  const EventMatcher matcher(reader.index(), {.type = condition.is_evidence});
 
   FreshEvents fresh{.last_id = after};
   std::vector<TimeRange> times;
