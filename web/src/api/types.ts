@@ -66,6 +66,7 @@ export interface Trace {
   state: string;
   made_up: boolean;
   start: string | null;
+  first_ts: number;
   duration_ns: number;
   events: number;
   whole_from_ts: number | null;

@@ -11,10 +11,16 @@ const KIND_NAMES = new Map([
   ["intel_pt", "Intel PT"],
   ["live", "Live session"],
   ["replay", "Replay"],
+  ["excerpt", "Kept by a rule"],
 ]);
 
 export function kindName({ kind }: Trace): string {
   return kind === null ? "" : (KIND_NAMES.get(kind) ?? kind);
+}
+
+/** A trace that was cut from another keeps its times, and so begins after 0. */
+export function lengthOf({ first_ts: first, duration_ns: last }: Trace): number {
+  return last - Math.max(first, 0);
 }
 
 /** Empty for a kind of file that does not say. */

@@ -1,6 +1,7 @@
 import { eventsView } from "./events/events";
 import { HEAP_VIEW } from "./heap/heap";
 import { IPT_VIEW } from "./ipt/ipt";
+import { RULES_PAGE } from "./rules/rules";
 import { sqlView } from "./sql/sql";
 import type { ServicePage, View } from "./view";
 
@@ -13,4 +14,4 @@ export const VIEWS: readonly View[] = [
   { name: "sql", title: "SQL", lanes: [], draw: sqlView },
 ];
 
-export const SERVICE_PAGES: readonly ServicePage[] = [];
+export const SERVICE_PAGES: readonly ServicePage[] = [RULES_PAGE];

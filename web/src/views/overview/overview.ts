@@ -12,7 +12,7 @@ import { liveRegion } from "../../ui/regions";
 import { type Column, timeWidth, withBar } from "../../ui/table";
 import { viewLink } from "../links";
 import { timeline } from "../timeline/timeline";
-import { kindName, lossText, recordedText } from "../trace_labels";
+import { kindName, lengthOf, lossText, recordedText } from "../trace_labels";
 import type { LaneName } from "../view";
 import { findingsPane } from "./findings";
 import { questionsPane } from "./questions";
@@ -43,7 +43,7 @@ function factsPane(signal: AbortSignal, trace: Trace): HTMLElement {
     facts([
       ["Kind", kindName(trace)],
       ["Recorded", recordedText(trace)],
-      ["Length", duration(trace.duration_ns)],
+      ["Length", duration(lengthOf(trace))],
       ["Events", count(trace.events)],
       ["Lost", lossText(trace) || "Nothing"],
       ["Machine", machineText(trace)],
