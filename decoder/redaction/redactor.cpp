@@ -60,6 +60,19 @@ void erase_adapter_address(MutableBytes guid) {
   if (guid[kVersionByte] >> 4 == 1) std::ranges::fill(guid.last(kAddressSize), 0);
 }
 
+// The path follows the PDB's GUID and age, in any code page, and may lie in a section of code.
+void erase_pdb_folder(MutableBytes image) {
+  const std::optional<pe::ImageStamp> stamp = pe::read_image_stamp(MemorySource(image));
+  if (!stamp || !stamp->pdb) return;
+  ByteWriter head;
+  head.bytes(as_bytes("RSDS")).write(stamp->pdb->guid).u32(stamp->pdb->age);
+  const size_t at = as_text(image).find(as_text(head.view()));
+  if (at == std::string_view::npos) return;
+  const MutableBytes rest = image.subspan(at + head.size());
+  const size_t folder_size = as_text(rest).substr(0, as_text(rest).find('\0')).find_last_of("\\/");
+  if (folder_size != std::string_view::npos) std::ranges::fill(rest.first(folder_size), 'x');
+}
+
 }  // namespace
 
 Redactor::Layout Redactor::layout_of(const Event& event) const {
@@ -146,18 +159,13 @@ PrivateNames Redactor::names_for(Bytes file) const {
 void Redactor::redact_image(MutableBytes file) const {
   ByteBuffer masked(file.begin(), file.end());
   names_for(file).mask(masked);
-  if (const std::optional<pe::ImageStamp> stamp = pe::read_image_stamp(MemorySource(file)); stamp && stamp->pdb) {
-    const std::string& path = stamp->pdb->path;
-    const size_t at = as_text(file).find(path);
-    const size_t folder_size = path.size() - base_name(path).size();
-    if (at != std::string_view::npos && folder_size != 0) std::fill_n(&masked[at], folder_size - 1, 'x');
-  }
   const pe::PeFile image(file);
   for (const pe::Section& section : image.sections()) {
     if (section.executable && !section.bytes.empty())
       std::ranges::copy(section.bytes, masked.begin() + (section.bytes.data() - file.data()));
   }
   std::ranges::copy(masked, file.begin());
+  erase_pdb_folder(file);
 }
 
 bool Redactor::redact_manifest(MutableBytes file) const {

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <random>
+#include <tuple>
 
 #include <doctest/doctest.h>
 

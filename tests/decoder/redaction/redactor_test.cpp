@@ -1,6 +1,7 @@
 #include "decoder/redaction/redactor.h"
 
 #include <random>
+#include <tuple>
 
 #include <doctest/doctest.h>
 
@@ -9,7 +10,9 @@
 #include "decoder/events/builtin/builtin_schemas.h"
 #include "decoder/events/providers.h"
 #include "decoder/events/schema_catalog.h"
+#include "decoder/pe/pe_file.h"
 #include "decoder/writers/kernel_events.h"
+#include "decoder/writers/pe_writer.h"
 
 namespace etwlens::redaction {
 namespace {
@@ -136,6 +139,23 @@ TEST_CASE("redaction: a user's SID gets a stand-in, and the system's stays") {
   };
   CHECK(redacted_sid({18}) == "12000000");
   CHECK(redacted_sid({21, 111, 222, 333, 1001}) == "1500000000000000000000000000000001000000");
+}
+
+TEST_CASE("redaction: an image keeps its code and its keys, and loses names and its PDB's folder") {
+  const Bytes code = as_bytes(" margaret ");
+  ByteBuffer file = writers::write_pe({.code = {code.begin(), code.end()},
+                                       .pdb = "D:\\Jos\xE9\\app.pdb",
+                                       .pdb_guid = kVendor,
+                                       .imports = {{.module = "vault7.dll", .name = "Open"}}});
+  const pe::Identity before = pe::PeFile(file).identity();
+  Redactor redactor;
+  redactor.study(started_by_margaret());
+  redactor.redact_image(file);
+  const pe::Identity after = pe::PeFile(file).identity();
+  CHECK(std::tie(after.key, after.pdb, after.pdb_key) == std::tie(before.key, before.pdb, before.pdb_key));
+  CHECK(contains_ignoring_case(as_text(file), " margaret "));
+  CHECK(contains_ignoring_case(as_text(file), "xxxxxxx\\app.pdb"));
+  CHECK_FALSE(contains_ignoring_case(as_text(file), "vault7"));
 }
 
 TEST_CASE("redaction: whatever the bytes, what is left of a built-in event is nothing or fits its schema") {
