@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from etl import PROVIDER, made_up_file
-from harness import Service, ServiceTest, shared_data
+from harness import Service, ServiceTest, eventually, shared_data
+from test_rules import replay_the_night, settled_firings
 
 IMAGE_RECORD = 11
 MANIFEST = f"""<instrumentationManifest xmlns="http://schemas.microsoft.com/win/2004/08/events"><instrumentation><events>
@@ -111,6 +112,19 @@ class Bundles(ServiceTest):
             self.assertEqual(paths(self.receiver, self.carry("/traces/demo", images="true", redact=redact)), expected)
         self.assertNotEqual(paths(self.receiver, self.carry("/traces/demo")), expected)
         self.assertEqual(list(self.receiver.items("/artifacts")), [])
+
+    def test_a_window_that_a_rule_kept_decodes_the_same_path_in_a_service_without_symbols(self) -> None:
+        when = "SELECT ts FROM events WHERE name = 'ProcessorTrace'"
+        keep = {"before": "1s", "after": "1s"}
+        rule = {"name": "traced", "trace": "night", "when": when, "every": "100ms", "actions": {"keep": keep}}
+        self.service.ok("POST", "/rules", rule | {"cooldown": "1h"})
+        replay_the_night(self.service)
+        [firing] = eventually(lambda: settled_firings(self.service))
+        arrived = self.carry(f"/traces/{firing['kept_as']}", images="true", redact="true")
+        self.assertEqual(self.receiver.get(arrived)["first_ts"], firing["ts"] - 10**9)
+        decoded = paths(self.receiver, arrived)
+        self.assertTrue(decoded)
+        self.assertEqual(decoded, paths(self.service, "/traces/demo")[: len(decoded)])
 
     def test_the_targets_of_optimized_imports_travel_too(self) -> None:
         trace = self.drivers()
