@@ -35,7 +35,7 @@ constexpr uint64_t kLargestRecording = uint64_t{256} << 20;
 
 // The others might be done twice.
 uint32_t attempts_allowed(ActionKind kind) {
-  if (kind == ActionKind::kWebhook) return kPostingSeconds.size();
+  if (kind == ActionKind::kWebhook) return static_cast<uint32_t>(kPostingSeconds.size());
   return kind == ActionKind::kKeep ? kKeepAttempts : 1;
 }
 

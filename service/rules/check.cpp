@@ -107,13 +107,18 @@ class Judge {
 }  // namespace
 
 std::optional<storage::TraceInfo> find_watched_trace(const storage::Store& store, const std::string& watched) {
-  std::optional<storage::TraceInfo> newest;
+  std::optional<storage::TraceInfo> named;
+  std::optional<storage::TraceInfo> of_session;
   for (storage::TraceInfo& trace : store.traces()) {
-    const bool is_meant = watched == "live" ? trace.is_always_on && trace.state == storage::TraceState::kRecording
-                                            : trace.id == watched || trace.name == watched || trace.session == watched;
-    if (is_meant && trace.state != storage::TraceState::kUnreadable) newest = std::move(trace);
+    if (trace.state == storage::TraceState::kUnreadable) continue;
+    const bool is_live = trace.is_always_on && trace.state == storage::TraceState::kRecording;
+    if (trace.id == watched || trace.name == watched || (is_live && watched == "live")) {
+      named = std::move(trace);
+    } else if (!watched.empty() && trace.session == watched) {
+      of_session = std::move(trace);
+    }
   }
-  return newest;
+  return named ? named : of_session;
 }
 
 CheckResult check_rule(storage::Store& store, RuleBook& book, const api::RuleRequest& request, const SavedRule& saved,

@@ -7,7 +7,7 @@
 
 namespace etwlens::rules {
 
-// The newest trace of that id, name or session.
+// The newest trace of that id or name, or else of that session.
 std::optional<storage::TraceInfo> find_watched_trace(const storage::Store& store, const std::string& watched);
 
 struct CheckResult {

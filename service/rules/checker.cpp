@@ -16,6 +16,8 @@ namespace {
 constexpr uint32_t kMaxTimeouts = 3;
 // A rule rests this many times as long as it worked.
 constexpr Nanos kRestPerWork = 3;
+// The machine may have slept in the middle of a check.
+constexpr Nanos kLongestRest = 180 * kNanosPerSecond;
 // Checking twice is harmless, so a cursor need not wake the disk each time it moves.
 constexpr Nanos kCursorSaveInterval = 60 * kNanosPerSecond;
 
@@ -77,7 +79,8 @@ std::optional<Nanos> Checker::check_next(Progress& progress) {
   if (found == slots_.end() || found->second.version != before.version) return 0;
   Slot& slot = found->second;
   const Nanos now = time_.steady();
-  slot.due = now + std::max(result.is_behind ? 0 : slot.watch.request.every, (now - began) * kRestPerWork);
+  const Nanos rest = std::min((now - began) * kRestPerWork, kLongestRest);
+  slot.due = now + std::max(result.is_behind ? 0 : slot.watch.request.every, rest);
   if (failure) {
     reject(slot, *failure);
   } else {

@@ -47,7 +47,7 @@ function actionLine({ action, state, trace, note }: Action): HTMLElement {
 }
 
 const COLUMNS: Column<Firing>[] = [
-  { title: "Time", width: "13em", cell: (firing) => momentLink(firing.trace, firing) },
+  { title: "Time", width: "15em", cell: (firing) => momentLink(firing.trace, firing) },
   { title: "Rule", width: "9em", cell: (firing) => firing.rule },
   { title: "Value", width: "8em", kind: "number", cell: (firing) => valueText(firing.value) },
   { title: "Details", kind: "quiet", cell: detailsText },

@@ -115,10 +115,10 @@ function dryRunResult(trace: string, result: api.DryRun): Child {
 }
 
 function form(choices: api.Choices, presets: Preset[], traces: Trace[], onAdded: () => void): HTMLElement {
-  const traceOptions = (some: Trace[]) => some.map(({ id, name }) => option(id, name));
-  const recording = traces.filter(({ state }) => state === "recording");
+  // By name, which the next trace of a session has too.
+  const recording = traces.filter(({ state }) => state === "recording").map((trace) => trace.name);
   const name = textField("Name", null, "Letters, digits, - and _.");
-  const watched = choiceField("Watch", [option("live", "live"), traceOptions(recording)]);
+  const watched = choiceField("Watch", plainOptions(["live", ...recording]));
   const condition = conditionPart(choices.conditions);
   const actions = actionsPart(presets, choices.webhooks);
   const limits = [
@@ -127,7 +127,10 @@ function form(choices: api.Choices, presets: Preset[], traces: Trace[], onAdded:
     textField("Most disk", "1GB"),
   ] as const;
   const [cooldown, maxFirings, maxBytes] = limits;
-  const tried = choiceField("Try on", traceOptions(traces));
+  const tried = choiceField(
+    "Try on",
+    traces.map((trace) => option(trace.id, trace.name)),
+  );
 
   const outcome = h("div", { role: "status" });
   const show = (work: () => Promise<Child>) => async () =>
@@ -145,7 +148,7 @@ function form(choices: api.Choices, presets: Preset[], traces: Trace[], onAdded:
   const add = async () => {
     const rule = await call().load();
     onAdded();
-    return note("good", `The rule ${rule.name} is watching.`);
+    return note("good", `The rule ${rule.name} was added.`);
   };
   const tryOut = async () => {
     const trace = tried.read();

@@ -55,7 +55,7 @@ function ruleTable(signal: AbortSignal, rules: api.Rule[], onChange: () => void)
     { title: "Value", width: "8em", kind: "number", cell: (rule) => valueText(rule.last_check?.value ?? null) },
     { title: "Fired", width: "4.5em", kind: "number", cell: (rule) => count(rule.firings) },
     { title: "On disk", width: "6.5em", kind: "number", cell: (rule) => rule.bytes > 0 && bytes(rule.bytes) },
-    { title: "Change", width: "10.5em", kind: "number", cell: (rule) => buttons(rule, onChange) },
+    { title: "Change", width: "11.5em", kind: "number", cell: (rule) => buttons(rule, onChange) },
   ];
   return rules.length === 0
     ? placeholder("No rules yet", "A rule watches a recording, and keeps the evidence of a fault while nobody looks.")
