@@ -116,3 +116,33 @@ export function callingTrace(calls: number): Buffer {
   );
   return Buffer.from(`${"0282".repeat(8)}990102235100104000${branches.join("")}01`, "hex");
 }
+
+const LOOP_IMAGE = { base: 0x400000, size: 0x2000 };
+export const LOOP_TIMESTAMP = 0x60000000;
+
+/** A PE image whose one section holds LOOP_CODE, at 0x401000. */
+export function loopImage(timestamp: number): Buffer {
+  const dos = join(Buffer.from("MZ"), zeros(58), u32(64));
+  const file = join(Buffer.from("PE\0\0"), u16(0x8664), u16(1), u32(timestamp), zeros(8), u16(240), u16(0x22));
+  const layout = join(u64(LOOP_IMAGE.base), u32(0x1000), u32(512), zeros(16), u32(LOOP_IMAGE.size), u32(512));
+  const optional = join(u16(0x20b), zeros(22), layout, zeros(44), u32(16), zeros(128));
+  const place = join(u32(512), u32(0x1000), u32(512), u32(512));
+  const headers = join(dos, file, optional, Buffer.from(".text\0\0\0"), place, zeros(12), u32(0x60000020));
+  return join(headers, zeros(512 - headers.length), LOOP_CODE, zeros(512 - LOOP_CODE.length));
+}
+
+function classicEvent(guid: string, type: { opcode: number; version: number }, time: number, payload: Buffer): Buffer {
+  const prefix = join(u16(48 + payload.length), u16(0xc014), u8(type.opcode), u8(0), u16(type.version));
+  return join(prefix, u32(1), u32(PID), u64(time), Buffer.from(guid, "hex"), zeros(8), payload);
+}
+
+/** A process that loads loopImage(LOOP_TIMESTAMP) as loop.exe, and a ProcessorTrace event of its loop. */
+export function etlFileWithPath(): Buffer {
+  const [imageGuid, processorTraceGuid] = ["1d5db12cc15fd211abe100a0c911f518", "fdd21fff0860bb429e7500a20051f3be"];
+  const identity = join(u64(LOOP_IMAGE.base), u64(LOOP_IMAGE.size), u32(PID), u32(0), u32(LOOP_TIMESTAMP));
+  const load = classicEvent(imageGuid, { opcode: 10, version: 3 }, 3, join(identity, zeros(28), wide("loop.exe")));
+  const ring = loopTrace(1);
+  const payload = join(u64(4), u32(PID), u32(1), u64(0), u32(ring.length), u32(ring.length), ring);
+  const path = classicEvent(processorTraceGuid, { opcode: 32, version: 2 }, 4, payload);
+  return join(buffer(true, [logfileHeader(0)]), buffer(false, [processStart("loop.exe"), load, path]));
+}

@@ -1,7 +1,16 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { column, eventually, fact, pageTest, pickFile, rows } from "./harness";
-import { callingTrace, CALLING_CODE, etlFile, LOOP_CODE, loopTrace } from "./inputs";
+import { assertAccessible, column, eventually, fact, pageTest, pickFile, rows } from "./harness";
+import {
+  callingTrace,
+  CALLING_CODE,
+  etlFile,
+  etlFileWithPath,
+  LOOP_CODE,
+  LOOP_TIMESTAMP,
+  loopImage,
+  loopTrace,
+} from "./inputs";
 
 const chosen = (page: Page, table: string) => rows(page, table).and(page.locator('[aria-selected="true"]'));
 
@@ -74,3 +83,29 @@ pageTest("a trace without Intel PT says so", async ({ page, service, open }) => 
   await open(`/traces/${await service.import("plain.etl", etlFile("app.exe"))}/ipt`);
   await page.getByText("This trace has no Intel PT events").waitFor();
 });
+
+pageTest(
+  "a gap refuses another build of its image, and closes when the right one is dropped",
+  async ({ page, service, open }) => {
+    await open(`/traces/${await service.import("customer.etl", etlFileWithPath())}/ipt`);
+    const gap = rows(page, "Calls").filter({ hasText: "Gap: missing module" });
+    await page.getByText("The path lacks 1 image.").waitFor();
+    await assertAccessible(page);
+    const drop = async (image: Buffer) => {
+      const dataTransfer = await page.evaluateHandle(
+        (bytes) => {
+          const transfer = new DataTransfer();
+          transfer.items.add(new File([new Uint8Array(bytes)], "loop.exe"));
+          return transfer;
+        },
+        [...image],
+      );
+      await gap.getByText("Drop loop.exe here").dispatchEvent("drop", { dataTransfer });
+    };
+    await drop(loopImage(LOOP_TIMESTAMP + 1));
+    await gap.getByRole("alert").filter({ hasText: "That is not the build that ran" }).waitFor();
+    await drop(loopImage(LOOP_TIMESTAMP));
+    await page.getByRole("link", { name: "Whole path" }).waitFor();
+    assert.equal(await page.locator(".imports .note").count(), 0);
+  },
+);

@@ -37,7 +37,7 @@ export function split(...panes: Child[]): HTMLElement {
 }
 
 /** Such as "quote.cpp:41"; null without a PDB. */
-export function sourceLine({ file, line }: Frame): string | null {
+export function sourceLine({ file, line }: Pick<Frame, "file" | "line">): string | null {
   return file ? `${file.split(/[\\/]/).at(-1) ?? file}:${line ?? 0}` : null;
 }
 

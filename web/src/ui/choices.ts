@@ -45,12 +45,12 @@ export function searchField(signal: AbortSignal, name: string, label: string, hi
 }
 
 /** Shows filters that came with a link and have no control of their own, each as a button that removes it. */
-export function filterChips(signal: AbortSignal, titles: Readonly<Record<string, string>>): Child {
+export function filterChips(signal: AbortSignal, titles: Readonly<Record<string, string | (() => string)>>): Child {
   return Object.entries(titles).map(([name, title]) => {
     const chip = button("", () => go(linkWith({ [name]: null })), { class: "chip", title: "Remove this filter" });
     follow(signal, () => {
       chip.hidden = param(name) === null;
-      chip.textContent = `${title} ${param(name) ?? ""}`;
+      chip.textContent = `${typeof title === "string" ? title : title()} ${param(name) ?? ""}`;
     });
     return chip;
   });

@@ -9,6 +9,9 @@ import { percent } from "./format";
 import { switcher } from "./regions";
 
 const ROW_PIXELS = 21;
+/** A narrower frame leaves out its module, or nothing else would be read. */
+const NARROW_SHARE = 0.2;
+const MIN_CAPTIONED_SHARE = 0.02;
 /** Any more of a colour would leave the text too little contrast. */
 const MAX_TINT_PERCENT = 44;
 
@@ -23,6 +26,11 @@ function isMatch({ node }: Cell): boolean {
   return wanted !== undefined && node.name.toLowerCase().includes(wanted);
 }
 
+function caption(name: string, share: number): string {
+  if (share < MIN_CAPTIONED_SHARE) return "";
+  return share < NARROW_SHARE ? name.replace(/^[^!]*!/, "") : name;
+}
+
 function frameElement(cell: Cell, top: Cell): HTMLElement {
   const { name, weight, colour, strength, detail } = cell.node;
   const isCaller = cell.depth < top.depth;
@@ -30,13 +38,14 @@ function frameElement(cell: Cell, top: Cell): HTMLElement {
     "div",
     {
       role: "treeitem",
+      "aria-label": name,
       class: isCaller ? "caller" : null,
       title: `${name}\n${detail}`,
       tabindex: cell === top ? 0 : -1,
       "aria-level": cell.depth + 1,
       "aria-selected": String(cell === top),
     },
-    name,
+    caption(name, weight / top.node.weight),
   );
   element.style.top = `${cell.depth * ROW_PIXELS}px`;
   element.style.left = isCaller ? "0" : `${(100 * (cell.start - top.start)) / top.node.weight}%`;
@@ -68,7 +77,7 @@ class FlameGraph {
     private readonly spec: FlameSpec,
   ) {
     this.cells = layOut(spec.nodes);
-    const reset = button("Zoom out", () => this.zoomTo(undefined));
+    const reset = button("Whole graph", () => this.zoomTo(undefined));
     follow(signal, () => (reset.hidden = !this.zoomed()?.parent));
     const search = searchField(signal, "find", "Find", "Function or module");
     const keys = spec.legend?.map(([colour, meaning]) => h("span", {}, swatch(colour), meaning));
@@ -78,9 +87,9 @@ class FlameGraph {
       (top, content) => top && this.drawFrames(content, top),
     );
     this.element = [
-      h("div", { class: "toolbar compact" }, search, this.found, reset, h("div", { class: "legend" }, keys)),
+      h("div", { class: "toolbar compact flame-bar" }, search, this.found, this.status, reset),
       h("div", { class: "scroll flame" }, frames),
-      this.status,
+      keys && h("div", { class: "legend" }, keys),
     ];
   }
 

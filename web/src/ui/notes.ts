@@ -1,5 +1,5 @@
 import { asProblem } from "../api/problem";
-import type { Analysis, NotRecorded } from "../api/types";
+import type { Analysis, Finding, NotRecorded } from "../api/types";
 import { type Child, h } from "./dom";
 
 export type Tone = "info" | "good" | "warning" | "error";
@@ -38,4 +38,16 @@ export function caveats(reply: Analysis): Child {
 
 export function badge(tone: Tone, text: string): HTMLElement {
   return h("span", { class: `badge ${tone}` }, text);
+}
+
+/** For badges that begin a line or a cell. */
+export function badges(...content: Child[]): HTMLElement {
+  return h("span", { class: "badges" }, content);
+}
+
+export function findingNotes(findings: readonly Pick<Finding, "severity" | "text">[]): Child {
+  const tones = { fault: "error", warning: "warning", note: "info" };
+  return findings.map(({ severity, text }) =>
+    h("div", { class: `note ${tones[severity]}`, role: "note" }, prose(text)),
+  );
 }

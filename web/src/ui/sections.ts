@@ -1,6 +1,6 @@
 // The tabs within a view. The URL's `show` names one.
 
-import type { OpenTrace } from "../api/types";
+import type { NotRecorded, OpenTrace } from "../api/types";
 import { allParams, linkWith, param, type Params } from "../place";
 import { pane } from "./blocks";
 import { tabs } from "./controls";
@@ -13,7 +13,7 @@ export interface Section {
   title: string;
   /** The name of the overview's question that it answers. */
   question?: string;
-  draw: (signal: AbortSignal) => Child;
+  draw: (signal: AbortSignal, trace: OpenTrace) => Child;
 }
 
 export interface SectionsSpec {
@@ -23,6 +23,8 @@ export interface SectionsSpec {
   /** The parameters that outlast a change of section, beside the range. */
   shared: readonly string[];
   tools?: Child;
+  /** The section to show where the URL names none, if the trace can answer it. */
+  usual?: string;
 }
 
 /** To a section, with only the range, the `shared` parameters and `params`. */
@@ -31,21 +33,32 @@ export function sectionLink(name: string, shared: readonly string[], params: Par
   return linkWith({ ...Object.fromEntries(dropped.map((key) => [key, null])), show: name, ...params });
 }
 
+function lack(trace: OpenTrace, question: string | undefined): NotRecorded | null {
+  return trace.questions.find(({ name }) => name === question)?.not_recorded ?? null;
+}
+
+/** Says once that a question's events were not recorded, where each chart and table would say so. */
+export function ifRecorded(trace: OpenTrace, question: string | undefined, draw: () => Child): Child {
+  const missing = lack(trace, question);
+  return missing ? notRecorded(missing) : draw();
+}
+
 /** Unless the URL names one, it shows the first section that the trace can answer. */
-export function sections(signal: AbortSignal, { label, trace, items, shared, tools }: SectionsSpec): Child {
-  const lack = (section: Section) => trace.questions.find(({ name }) => name === section.question)?.not_recorded;
-  const current = () => items.find(({ name }) => name === param("show")) ?? items.find((one) => !lack(one)) ?? items[0];
+export function sections(signal: AbortSignal, { label, trace, items, shared, tools, usual }: SectionsSpec): Child {
+  const answerable = items.filter((section) => !lack(trace, section.question));
+  const first = answerable.find(({ name }) => name === usual) ?? answerable[0] ?? items[0];
+  const current = () => items.find(({ name }) => name === param("show")) ?? first;
   const links = items.map((section) => ({
     title: section.title,
     link: () => sectionLink(section.name, shared),
     isCurrent: () => section === current(),
   }));
   return [
+    h("h2", { class: "spoken" }, label),
     h("header", { class: "section-bar" }, tabs(signal, label, links), h("div", { class: "tools" }, tools)),
-    switcher(signal, current, (section, content) => {
-      const missing = section && lack(section);
-      return missing ? notRecorded(missing) : section?.draw(content);
-    }),
+    switcher(signal, current, (section, content) =>
+      ifRecorded(trace, section?.question, () => section?.draw(content, trace)),
+    ),
   ];
 }
 

@@ -17,7 +17,8 @@ export function viewOf(route: string): View | undefined {
 }
 
 export function hasTab(trace: OpenTrace, view: View): boolean {
-  return !view.routes || trace.questions.some(({ answerable, route }) => answerable && viewOf(route) === view);
+  if (!view.routes || view.isOffered?.(trace)) return true;
+  return trace.questions.some(({ answerable, route }) => answerable && viewOf(route) === view);
 }
 
 export function evidenceLink(trace: OpenTrace, route: string, extra: Params = {}): string | null {

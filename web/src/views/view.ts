@@ -14,6 +14,8 @@ export interface View {
    * there, and the findings there lead to it. Without any, it always has a tab.
    */
   routes?: readonly string[];
+  /** Gives it a tab also where no question does. */
+  isOffered?: (trace: OpenTrace) => boolean;
   /** The lanes of the timeline above it, perhaps none. Without this the view ignores the range, and hides its controls. */
   lanes?: readonly LaneName[];
   /** The parameters that show a route such as "cpu/waits". They join those of the route's own query. */

@@ -52,7 +52,6 @@ export interface HeapStack extends Omit<HeapGroup, "depth"> {
 }
 
 export interface Leaks<Row> extends Page<Row> {
-  leaking_stacks: number;
   leaked_bytes: number;
   bytes_delta: number;
   blocks_delta: number;

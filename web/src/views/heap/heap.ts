@@ -45,11 +45,8 @@ function endSelect(signal: AbortSignal, series: readonly Snapshot[], role: "base
 }
 
 function totals(reply: Leaks<HeapStack>): Child {
-  const { leaking_stacks: stacks, committed_bytes_delta: committed, duration_ns: span, snapshots } = reply;
-  const leaked =
-    stacks === 0
-      ? "None found"
-      : h("span", { class: "grave" }, `${bytes(reply.leaked_bytes)} in ${plural(stacks, "stack")}`);
+  const { leaked_bytes: lost, committed_bytes_delta: committed, duration_ns: span, snapshots } = reply;
+  const leaked = lost === 0 ? "None found" : h("span", { class: "grave" }, bytes(lost));
   return figures([
     ["Leaked", snapshots.length > 2 ? leaked : "Needs 3 snapshots"],
     ["Judged", plural(snapshots.length, "snapshot") + (span === null ? "" : ` over ${duration(span)}`)],

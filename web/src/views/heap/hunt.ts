@@ -57,6 +57,7 @@ export function huntButton(): HTMLElement {
       () => everyItem(routes.processes(LIVE)),
       (processes) => {
         fill(process, option("", "Choose one"), processOptions(processes));
+        queueMicrotask(() => process.focus());
         return labelled("Process", process);
       },
     );

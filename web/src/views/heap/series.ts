@@ -1,10 +1,10 @@
 // Which snapshots are judged.
 
 import { everyItem, type Query, type Source, together } from "../../api/call";
-import * as routes from "../../api/routes";
 import type { Trace } from "../../api/types";
+import { groupBy } from "../../lists";
 import { param } from "../../place";
-import { range } from "../../range";
+import { range, resolveRange } from "../../range";
 import { type Snapshot, snapshots } from "./api";
 
 /** The most that the API judges at once. */
@@ -16,13 +16,11 @@ export const NEW_SERIES = { base: null, target: null, row: null, incomplete: nul
 function snapshotsInRange(trace: Trace): Source<Snapshot[]> {
   const all = everyItem(snapshots(trace.id));
   if (range().from === null && range().to === null) return all;
-  // Only the service can say what times such as -5m come to.
-  const both = together(all, routes.timeline(trace.id, { ...range(), buckets: 1 }));
   const load = async (signal?: AbortSignal) => {
-    const [list, { coverage }] = await both.load(signal);
-    return list.filter(({ ts }) => ts >= coverage.from && ts < coverage.to);
+    const [list, { from, to }] = await Promise.all([all.load(signal), resolveRange(trace.id, signal)]);
+    return list.filter(({ ts }) => ts >= from && ts < to);
   };
-  return { key: both.key, load };
+  return { key: JSON.stringify(range()), load };
 }
 
 /** The trace's snapshots in the range, and those of the trace that it is compared with. */
@@ -37,13 +35,7 @@ export function processKey({ process_id: id, pid }: Snapshot): string {
 
 /** A series for each process, the longest first. */
 export function byProcess(list: readonly Snapshot[]): Snapshot[][] {
-  const groups = new Map<string, Snapshot[]>();
-  for (const snapshot of list) {
-    const group = groups.get(processKey(snapshot)) ?? [];
-    group.push(snapshot);
-    groups.set(processKey(snapshot), group);
-  }
-  return [...groups.values()].sort((a, b) => b.length - a.length);
+  return [...groupBy(list, processKey).values()].sort((a, b) => b.length - a.length);
 }
 
 export function chosenProcess(groups: readonly Snapshot[][]): Snapshot[] | undefined {

@@ -5,7 +5,7 @@ import { sparkline } from "../../ui/chart";
 import { largest, words } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
 import { bytes, count, plural, signed } from "../../ui/format";
-import { badge, placeholder, type Tone } from "../../ui/notes";
+import { badge, badges, placeholder, type Tone } from "../../ui/notes";
 import { paged } from "../../ui/paging";
 import { switcher } from "../../ui/regions";
 import { type Column, table, withBar } from "../../ui/table";
@@ -57,7 +57,7 @@ function columns(rows: readonly HeapStack[]): Column<HeapStack>[] {
   const change = ({ bytes_delta: delta }: HeapStack) =>
     withBar(signed(delta, bytes), Math.abs(delta) / most, delta > 0 ? "growth" : "shrinkage");
   return [
-    { title: "Verdict", width: "9.5em", cell: ({ verdict }) => verdictBadge(verdict) },
+    { title: "Verdict", width: "9.5em", cell: ({ verdict }) => badges(verdictBadge(verdict)) },
     { title: "Trend", width: "8em", cell: trend },
     { title: "Change", width: "8em", kind: "number", cell: change },
     { title: "Blocks", width: "6em", kind: "number", cell: (row) => signed(row.blocks_delta, count) },
@@ -77,6 +77,7 @@ function detail(row: HeapStack): HTMLElement {
     facts([
       ["Source", headline && sourceLine(headline)],
       ["Change", signed(row.bytes_delta, (size) => plural(size, "byte"))],
+      ["Leaked", row.leaked_bytes ? bytes(row.leaked_bytes) : null],
       ["Rate", rate === null ? null : `${signed(rate, bytes)} an hour`],
       ["At the end", last && `${bytes(last.bytes)} in ${plural(last.blocks, "block")}`],
       ["Usual sizes", sizes.join(", ")],

@@ -7,7 +7,7 @@ import { words } from "../../ui/columns";
 import { curlButton } from "../../ui/curl";
 import { type Child, fill, h } from "../../ui/dom";
 import { count, duration } from "../../ui/format";
-import { badge, placeholder, prose } from "../../ui/notes";
+import { badge, badges, placeholder, prose } from "../../ui/notes";
 import { panel } from "../../ui/regions";
 import { heading, KEY_STEPS, showClippedText } from "../../ui/table";
 import type { CallRow } from "./api";
@@ -133,10 +133,11 @@ class CallTree {
 
   private callCells(branch: Branch, row: CallRow): Child {
     const fold = h("span", { class: "fold", "aria-hidden": "true" });
+    const hidesGap = row.ending === "unknown" && !branch.isOpen && badges(badge("warning", "gap"), " ");
     fold.addEventListener("click", () => row.descendants > 0 && this.toggle(branch));
     const site = row.site && `Called from ${sourceLine(row.site) ?? row.site.symbol ?? row.site.address ?? ""}`;
     return [
-      indented(row.depth, { class: "code", title: site }, fold, callName(row, branch.parent?.row?.target)),
+      indented(row.depth, { class: "code", title: site }, fold, hidesGap, callName(row, branch.parent?.row?.target)),
       h("td", { class: "number" }, count(row.instructions)),
       h("td", { class: "number" }, row.duration_ns !== null && duration(row.duration_ns)),
     ];

@@ -3,7 +3,7 @@
 import { everyItem } from "../../api/call";
 import { Problem } from "../../api/problem";
 import * as routes from "../../api/routes";
-import type { Trace } from "../../api/types";
+import type { Artifact, Trace } from "../../api/types";
 import { firstBytes, upload } from "../../api/upload";
 import { go, linkWith, param } from "../../place";
 import { Choice } from "../../ui/choices";
@@ -12,7 +12,7 @@ import { button, type Child, h } from "../../ui/dom";
 import { dropTarget } from "../../ui/drop_target";
 import { plural } from "../../ui/format";
 import { panel, switcher } from "../../ui/regions";
-import type { Gap } from "./api";
+import type { Gap, PathModule } from "./api";
 import { NEW_PATH, type Path } from "./path";
 
 const PE_SIGNATURE = "MZ";
@@ -51,31 +51,53 @@ export function anyCodeTarget(signal: AbortSignal, path: Path): HTMLElement {
     const added: string[] = [];
     for (const file of files) added.push(await addCode(signal, file, parseBase(base.value)));
     if (signal.aborted) return;
-    place([...placements(), ...added]);
-    if (!signal.aborted) path.reload();
+    // A file that is listed already would leave the URL as it is.
+    if (added.every((one) => placements().includes(one))) path.reload();
+    else place([...placements(), ...added]);
   };
   const fields = labelled("Base", base, "inline");
   return dropTarget(signal, { prompt: "Drop an image or flat code here", pick: "Add code…", fields, take });
 }
 
-/** For the image with one key, which the service then finds by itself. */
-export function imageTarget(signal: AbortSignal, path: Path, module: string, key: string): HTMLElement {
+/** For images with known keys, which the service then finds by itself. `wanted` holds each one's name by its key. */
+function imageTarget(signal: AbortSignal, path: Path, wanted: ReadonlyMap<string, string>): HTMLElement {
   const take = async (files: File[]) => {
-    const keys: (string | null)[] = [];
-    for (const file of files) keys.push((await upload(routes.addArtifact({ name: file.name }), file, signal)).key);
-    if (!keys.some((found) => found?.toLowerCase() === key.toLowerCase())) {
-      const detail = `That is not the ${module} that ran: its key is ${keys[0] ?? "unknown"}, and not ${key}.`;
-      throw new Problem(detail, "Take the file from the traced machine, or from a symbol server.");
+    const added: Artifact[] = [];
+    for (const file of files) added.push(await upload(routes.addArtifact({ name: file.name }), file, signal));
+    if (!added.some(({ key }) => wanted.has(key ?? ""))) {
+      const needed = [...wanted].map(([key, name]) => `${name} with the key ${key}`).join(", ");
+      const remedy = `Take ${needed} from the traced machine, or from a symbol server.`;
+      throw new Problem(`That is not the build that ran: its key is ${added[0]?.key ?? "unknown"}.`, remedy);
     }
     if (!signal.aborted) path.reload();
   };
-  return dropTarget(signal, { prompt: ["Drop ", h("code", {}, module), " here"], pick: "Add code…", take });
+  const names = [...wanted.values()].map((name, index) => [index > 0 && ", ", h("code", {}, name)]);
+  return dropTarget(signal, { prompt: ["Drop ", names, " here"], pick: "Add code…", take });
 }
 
-/** What would close a gap: a place for the missing file, or else the remedy in words. */
+/** A place for the file that would close a gap, if one would. */
 export function gapTarget(signal: AbortSignal, path: Path, { reason, module, key }: Gap): HTMLElement | null {
   if (reason !== "missing_module") return null;
-  return module !== null && key !== null ? imageTarget(signal, path, module, key) : anyCodeTarget(signal, path);
+  if (module === null || key === null) return anyCodeTarget(signal, path);
+  return imageTarget(signal, path, new Map([[key, module]]));
+}
+
+/** Asks for all the missing images at once, as a gap names only the first that the path meets. */
+export function missingImages(signal: AbortSignal, path: Path): Child {
+  const gaps = path.summary.gaps.filter(({ reason }) => reason === "missing_module");
+  const draw = ({ items }: { items: PathModule[] }, content: AbortSignal) => {
+    const all = [
+      ...gaps,
+      ...items.filter(({ code }) => code === "missing").map(({ name, key }) => ({ module: name, key })),
+    ];
+    const wanted = new Map(all.flatMap(({ module, key }) => (module !== null && key !== null ? [[key, module]] : [])));
+    const title = h("strong", {}, `The path lacks ${plural(wanted.size, "image")}.`);
+    return (
+      wanted.size > 0 &&
+      h("div", { class: "note warning missing", role: "note" }, title, imageTarget(content, path, wanted))
+    );
+  };
+  return gaps.length > 0 && panel(signal, () => path.calls.modules(), draw);
 }
 
 function dumpSelect(signal: AbortSignal): HTMLElement {

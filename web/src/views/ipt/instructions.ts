@@ -119,7 +119,7 @@ export function instructionList(signal: AbortSignal, path: Path): Child {
     button("End", () => choose(last)),
   ];
   const asText = () => calls.decode("instructions", { format: "text" });
-  const save = actionButton("Text", () => download(asText()), "plain export");
+  const save = actionButton("Text", () => download(asText(), `ipt-${calls.event}.txt`), "plain export");
   return [list, h("div", { class: "pager" }, turners, curlButton(asText), save)];
 }
 

@@ -9,7 +9,7 @@ import { type Section, sections } from "../../ui/sections";
 import type { View } from "../view";
 import { CODE_PARAMS, iptEvents, PathCalls, type Summary } from "./api";
 import { callTree } from "./call_tree";
-import { codeChoices } from "./code";
+import { codeChoices, missingImages } from "./code";
 import { comparePaths } from "./compare";
 import { eventList, listFilters } from "./event_list";
 import { instructionList, packetList } from "./instructions";
@@ -32,12 +32,8 @@ function treeAndListing(signal: AbortSignal, path: Path): Child {
     h("header", {}, h("h3", {}, `Calls of event ${path.calls.event}`)),
     callTree(signal, path),
   );
-  return h(
-    "div",
-    { class: "halves" },
-    calls,
-    h("div", { class: "half" }, h("header", {}, LISTING.segments(signal)), listing),
-  );
+  const code = h("div", { class: "half" }, h("header", {}, LISTING.segments(signal)), listing);
+  return [missingImages(signal, path), h("div", { class: "halves" }, calls, code)];
 }
 
 function pathSections(signal: AbortSignal, path: Path): Child {

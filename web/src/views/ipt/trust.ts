@@ -1,6 +1,7 @@
 // How far a decoded path can be believed.
 
 import { download } from "../../api/download";
+import { groupBy, sum } from "../../lists";
 import { actionButton } from "../../ui/actions";
 import { facts, figures } from "../../ui/blocks";
 import { words } from "../../ui/columns";
@@ -8,14 +9,13 @@ import { liveLink } from "../../ui/controls";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
 import { bytes, count, plural } from "../../ui/format";
-import { badge, prose, warnings } from "../../ui/notes";
+import { badge, badges, prose, warnings } from "../../ui/notes";
 import { panel } from "../../ui/regions";
 import { type Column, table } from "../../ui/table";
 import type { Gap, PathModule, Summary } from "./api";
 import { anyCodeTarget, gapTarget } from "./code";
 import { iptLink, type Path } from "./path";
 
-const MAX_GAPS_SHOWN = 50;
 const IMPORT_OPTIMIZATION = { on: "On", off: "Off", either: "Either way fits" };
 const CODE_SOURCES = { image: "Image", dump: "Dump", missing: "Missing" };
 
@@ -23,7 +23,10 @@ const MODULE_COLUMNS: Column<PathModule>[] = [
   { title: "Module", kind: "code", cell: ({ name }) => name },
   { title: "Base", kind: "code", cell: ({ base }) => base },
   { title: "Key", kind: "code", cell: ({ key }) => key },
-  { title: "Code from", cell: ({ code }) => badge(code === "missing" ? "warning" : "good", CODE_SOURCES[code]) },
+  {
+    title: "Code from",
+    cell: ({ code }) => badges(badge(code === "missing" ? "warning" : "good", CODE_SOURCES[code])),
+  },
 ];
 
 /** The report in one line, which leads to the rest. */
@@ -41,12 +44,13 @@ export function trustLine(signal: AbortSignal, { gaps, warnings, instructions, r
   ];
 }
 
-function gapReport(signal: AbortSignal, path: Path, gap: Gap): Child {
+function gapReport(signal: AbortSignal, path: Path, [gap, ...alike]: readonly Gap[]): Child {
+  if (!gap) return null;
   const place = liveLink(signal, `Before instruction ${count(gap.instruction)}`, () =>
     iptLink("path", { step: gap.instruction }),
   );
   return [
-    h("h3", {}, place, `: ${words(gap.reason)}`),
+    h("h3", {}, place, `: ${words(gap.reason)}`, alike.length > 0 && `, and ${count(alike.length)} more like it`),
     facts([
       ["Cause", gap.detail],
       ["Address", gap.address],
@@ -61,10 +65,8 @@ function gapReport(signal: AbortSignal, path: Path, gap: Gap): Child {
 function gapList(signal: AbortSignal, path: Path): Child {
   const { gaps } = path.summary;
   if (gaps.length === 0) return [h("h3", {}, "No gaps"), h("p", {}, "The whole of the recorded path was decoded.")];
-  return [
-    gaps.slice(0, MAX_GAPS_SHOWN).map((gap) => gapReport(signal, path, gap)),
-    gaps.length > MAX_GAPS_SHOWN && h("h3", {}, `The call tree shows the other ${count(gaps.length - MAX_GAPS_SHOWN)}`),
-  ];
+  const kinds = groupBy(gaps, ({ reason, module }) => `${reason} ${module ?? ""}`);
+  return [...kinds.values()].map((alike) => gapReport(signal, path, alike));
 }
 
 export function trustReport(signal: AbortSignal, path: Path): Child {
@@ -85,7 +87,7 @@ export function trustReport(signal: AbortSignal, path: Path): Child {
       ["Instructions", count(summary.instructions)],
       ["Gaps", count(summary.gaps.length)],
       ["Returns", `${count(summary.returns.checked)} matched, ${count(summary.returns.failed)} failed`],
-      ["Packets", count(Object.values(summary.packets).reduce((sum, each) => sum + each, 0))],
+      ["Packets", count(sum(Object.values(summary.packets)))],
       ["Recorded", bytes(summary.bytes)],
       ["Before the first PSB", bytes(summary.skipped_bytes)],
       ["Optimized imports", IMPORT_OPTIMIZATION[summary.import_optimization]],
