@@ -62,7 +62,9 @@ CREATE TABLE IF NOT EXISTS etwlens.firings_local (
     host String, trace String, id Int64, time DateTime('UTC'), time_ns Int64,
     ts Int64,
     rule String,
-    value String,
+    pid Nullable(Int64),
+    value Nullable(Float64),
+    details String,
     kept_trace String
 ) ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(time) ORDER BY (host, trace, id);
 

@@ -36,7 +36,7 @@ Service::Service(const Settings& settings)
       dump_probe_(settings.probes, capture::real_dump_api(), store_,
                   {settings.allow_kernel_dumps, settings.retention.min_free_bytes}),
       rules_(store_, means_for_rules(settings), settings.rules.rules),
-      forwarder_(settings.forwarding, store_),
+      forwarder_(settings.forwarding, store_, &rules_),
       application_({.data_folder = settings.data_folder,
                     .upload_folder = store_.scratch_folder(),
                     .fixed_token = settings.fixed_token,

@@ -6,6 +6,10 @@
 
 #include "service/forward/feed.h"
 
+namespace etwlens::api {
+class RuleControl;
+}
+
 namespace etwlens::storage {
 class Store;
 }
@@ -19,5 +23,7 @@ std::unique_ptr<Feed> interrupt_feed(storage::Store& store, Nanos longer_than);
 // These two read every trace, since heap snapshots and dumps are mostly imported.
 std::unique_ptr<Feed> leak_feed(storage::Store& store);
 std::unique_ptr<Feed> fault_feed(storage::Store& store);
+
+std::unique_ptr<Feed> firing_feed(const api::RuleControl& rules);
 
 }  // namespace etwlens::forward

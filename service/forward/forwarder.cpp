@@ -54,7 +54,8 @@ class Forwarder::Worker {
   capture::Background thread_;  // last, so that it ends before what it uses
 };
 
-Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store) : settings_(std::move(settings)) {
+Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store, const api::RuleControl* rules)
+    : settings_(std::move(settings)) {
   if (!settings_) return;
   const auto start = [this](std::unique_ptr<Feed> feed) {
     workers_.push_back(std::make_unique<Worker>(std::move(feed), *cursors_, *settings_));
@@ -65,6 +66,7 @@ Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store) : 
     start(interrupt_feed(store, settings_->interrupts_over));
     start(leak_feed(store));
     start(fault_feed(store));
+    if (rules != nullptr) start(firing_feed(*rules));
   } catch (const std::exception&) {
     workers_.clear();
     const Error cause = api::current_error();

@@ -7,6 +7,10 @@
 #include "api/forward_status.h"
 #include "service/forward/settings.h"
 
+namespace etwlens::api {
+class RuleControl;
+}
+
 namespace etwlens::storage {
 class Store;
 }
@@ -19,7 +23,8 @@ class CursorFile;
 class Forwarder {
  public:
   // Without settings it does nothing. If it cannot start, status() says why, and the service goes on.
-  Forwarder(std::optional<Settings> settings, storage::Store& store);
+  // Without `rules` it sends no firings.
+  Forwarder(std::optional<Settings> settings, storage::Store& store, const api::RuleControl* rules);
   ~Forwarder();
 
   api::ForwardStatus status() const;

@@ -63,7 +63,7 @@ class LeakFeed final : public Feed {
         return {trace.last_event_id};
     }
     std::vector<storage::SnapshotInfo> snapshots = *heaps_.list(queue, progress);
-    std::erase_if(snapshots, [](const storage::SnapshotInfo& info) { return !info.is_complete(); });
+    std::erase_if(snapshots, [](const storage::SnapshotInfo& info) { return !info.is_complete() || !info.totals; });
     for (std::vector<storage::SnapshotInfo>& series : storage::split_into_series(snapshots)) {
       if (series.size() < kFewestSnapshots) continue;
       write(trace, storage::find_leaks(heaps_, std::move(series), storage::Incomplete::kRefuse, progress), rows,

@@ -86,6 +86,13 @@ std::optional<Error> Pump::send_batch(const std::string& queue) {
   } catch (const std::exception&) {
     const Error error = api::current_error();
     if (!feed_->queues().contains(queue)) return std::nullopt;
+    // Judging it again would cost as much, and end the same.
+    const bool is_lasting = error.code() == ErrorCode::kUnreadable || error.code() == ErrorCode::kTooLarge;
+    if (is_lasting && feed_->kind() == Feed::Kind::kAnalysis) {
+      cursor.position = cursor.newest;
+      ++changed.expired;
+      keep(std::move(changed));
+    }
     return Error(error.code(),
                  fmt::format("The {} of {} cannot be read. {}", feed_->table().name, queue, error.detail()),
                  error.remedy());

@@ -36,6 +36,12 @@ Rows& Rows::id_or_null(uint32_t id) {
   return id == kNoId ? *this : integer(id);
 }
 
+Rows& Rows::number_or_null(std::optional<double> number) {
+  writer_.u8(number ? 0 : 1);
+  if (number) writer_.write(*number);
+  return *this;
+}
+
 Rows& Rows::array(size_t elements) {
   writer_.varint(elements);
   return *this;

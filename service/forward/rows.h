@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,10 +27,11 @@ class Rows {
 
   // Begins a row with the columns that every table has.
   Rows& add(std::string_view trace, int64_t id, FileTime time);
-  Rows& text(std::string_view value);  // String
-  Rows& integer(int64_t value);        // Int64
-  Rows& id_or_null(uint32_t id);       // Nullable(Int64)
-  Rows& array(size_t elements);        // Array, whose elements follow
+  Rows& text(std::string_view value);                  // String
+  Rows& integer(int64_t value);                        // Int64
+  Rows& id_or_null(uint32_t id);                       // Nullable(Int64)
+  Rows& number_or_null(std::optional<double> number);  // Nullable(Float64)
+  Rows& array(size_t elements);                        // Array, whose elements follow
 
   uint64_t count() const { return count_; }
   Bytes bytes() const { return writer_.view(); }

@@ -40,7 +40,7 @@ class ForwardBench {
   void keep_up() {
     fmt::print("\n{} made-up events a second, all forwarded\n", rate_);
     const std::vector<writers::OwnedEvent> events = testing::MadeUpMachine(1).take(rate_ * kSeconds);
-    const forward::Forwarder forwarder(settings(), recording_.store());
+    const forward::Forwarder forwarder(settings(), recording_.store(), nullptr);
     const size_t buffer = rate_ / kBuffersPerSecond;
     Steady::time_point due = Steady::now();
     for (size_t first = 0; first < events.size(); first += buffer) {
@@ -61,7 +61,7 @@ class ForwardBench {
     bytes_ = 0;
     const Nanos cpu_before = os::process_usage().cpu_time;
     const Steady::time_point start = Steady::now();
-    const auto rows = static_cast<double>(await(forward::Forwarder(settings(), recording_.store())));
+    const auto rows = static_cast<double>(await(forward::Forwarder(settings(), recording_.store(), nullptr)));
     const double seconds = std::chrono::duration<double>(Steady::now() - start).count();
     report_.at_least("speed against that rate", rows / seconds / static_cast<double>(rate_), 2, "times");
     Report::figure("processor time, with the listener's",

@@ -133,6 +133,25 @@ class FleetTest(unittest.TestCase):
         self.assertEqual(rows, [{column: event[column] for column in rows[0]} for event in starts])
         self.assertIn(starts[0]["process"], [row["program"] for row in self.example("programs")])
 
+    def test_firings_arrive_with_the_name_of_their_kept_trace(self) -> None:
+        service = self.serve("watcher")
+        service.add(made_up_file(100), "file")
+        rule = {
+            "name": "tenth",
+            "trace": "file",
+            "history": True,
+            "when": "SELECT ts, pid, 1.5 AS value FROM events WHERE ts = 10000000",
+            "actions": {"keep": {"before": "5ms", "after": "5ms"}},
+        }
+        service.ok("POST", "/rules", rule)
+        (fired,) = eventually(lambda: self.example("firings"))
+        self.assertEqual((fired["rule"], fired["host"], fired["times"]), ("tenth", "watcher", 1))
+        eventually(lambda: service.call("GET", f"/traces/{fired['latest_trace']}").status == 200)
+        self.assertEqual(
+            self.shards[1].rows("SELECT ts, pid, value, toString(time) AS second FROM etwlens.firings"),
+            [{"ts": 10_000_000, "pid": 12, "value": 1.5, "second": "2026-01-01 00:00:00"}],
+        )
+
     def test_a_refusal_is_told_without_the_password_and_promtool_accepts_the_metrics(self) -> None:
         password = "not-the-password"
         service = self.serve("locked-out", password=password, events=["*"])

@@ -37,7 +37,7 @@ struct MadeUpLog {
 
 class MadeUpFeed final : public Feed {
  public:
-  explicit MadeUpFeed(MadeUpLog& log) : Feed(kNumbers, Kind::kLog), log_(log) {}
+  explicit MadeUpFeed(MadeUpLog& log, Kind feed_kind = Kind::kLog) : Feed(kNumbers, feed_kind), log_(log) {}
 
   Queues queues() override {
     Queues all;
@@ -162,6 +162,16 @@ TEST_CASE_FIXTURE(PumpRig, "a queue that cannot be read is named, and holds up n
   CHECK(status().last_failure->error.detail() == "The numbers of 0 cannot be read. It is damaged.");
 }
 
+TEST_CASE_FIXTURE(PumpRig, "a trace that cannot be judged is told of, counted and not tried again") {
+  log.has_damaged_twin = true;
+  restart(std::make_unique<MadeUpFeed>(log, Feed::Kind::kAnalysis));
+  CHECK(drain().is_failing);
+  const api::ForwardedTable table = drain();
+  CHECK_FALSE(table.is_failing);
+  CHECK(table.expired == 1);
+  CHECK(table.failures == 1);
+}
+
 TEST_CASE_FIXTURE(PumpRig, "a recording's events that expire during an outage are counted, and imports are not sent") {
   constexpr Guid kProvider = "11111111-2222-3333-4444-555555555555"_guid;
   constexpr FileTime kStart{134'116'992'000'000'000};
@@ -195,7 +205,8 @@ TEST_CASE("a cursor file from a newer etwlens stops forwarding, and nothing else
   const std::string path = os::join(store.folder(), "forward.db");
   CursorFile{path};
   sqlite::Database(path, sqlite::Database::Access::kReadWrite).execute("PRAGMA user_version = 99");
-  const api::ForwardStatus status = Forwarder(Settings{.shards = {"http://127.0.0.1:1"}}, store.store()).status();
+  const api::ForwardStatus status =
+      Forwarder(Settings{.shards = {"http://127.0.0.1:1"}}, store.store(), nullptr).status();
   CHECK(status.is_failing());
   CHECK(contains(status.last_failure->error.detail(), "format version 99"));
 }
