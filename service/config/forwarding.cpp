@@ -12,16 +12,13 @@
 #include "decoder/base/units.h"
 #include "service/forward/shard.h"
 #include "storage/names.h"
-#include "storage/os/file.h"
-#include "storage/os/folder.h"
-#include "storage/os/process.h"
+#include "storage/os/host.h"
 
 namespace etwlens::config {
 namespace {
 
 constexpr Nanos kShortestForwardInterval = kNanosPerSecond / 10;
 constexpr const char* kShardsExample = R"(Write "forward": {"shards": ["https://HOST:8443"]}.)";
-constexpr const char* kHostNameFile = "/etc/hostname";
 
 api::Fields forwarding_fields() {
   const api::Schema text = api::schema::text();
@@ -42,14 +39,6 @@ void check_secret_shapes(const api::Json& section) {
   }
 }
 
-std::string own_host_name() {
-  std::string name = os::environment("COMPUTERNAME").value_or("");
-  if (name.empty() && os::exists(kHostNameFile)) {
-    name = decode_text_file(os::read_file(kHostNameFile, storage::kMaxNameBytes));
-  }
-  return to_lower_ascii(trim(name));
-}
-
 }  // namespace
 
 std::optional<forward::Settings> read_forwarding(const api::Json& section) {
@@ -58,11 +47,12 @@ std::optional<forward::Settings> read_forwarding(const api::Json& section) {
   const api::Fields fields = {{"forward", api::schema::object(forwarding_fields())}};
   const auto given =
       api::Arguments(api::check_parameters(fields, {{"forward", section}})).get<api::Arguments>("forward");
-  forward::Settings settings{.shards = given.get<std::vector<std::string>>("shards"),
-                             .user = given.find<std::string>("user").value_or(""),
-                             .password = given.find<std::string>("password").value_or(""),
-                             .host = given.has("host") ? given.get<std::string>("host") : own_host_name(),
-                             .events = given.get<std::vector<std::string>>("events")};
+  forward::Settings settings{
+      .shards = given.get<std::vector<std::string>>("shards"),
+      .user = given.find<std::string>("user").value_or(""),
+      .password = given.find<std::string>("password").value_or(""),
+      .host = given.has("host") ? given.get<std::string>("host") : to_lower_ascii(os::host_name()),
+      .events = given.get<std::vector<std::string>>("events")};
   for (size_t index = 0; index < settings.shards.size(); ++index) {
     forward::check_shard_address(settings.shards[index], fmt::format("forward.shards[{}]", index));
   }
