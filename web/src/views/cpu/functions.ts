@@ -9,7 +9,7 @@ import { amount, largest, words } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
 import { percent, signed } from "../../ui/format";
 import { listing } from "../../ui/listing";
-import { note, prose } from "../../ui/notes";
+import { note, placeholder, prose } from "../../ui/notes";
 import { paged } from "../../ui/paging";
 import { analysis, panel, switcher } from "../../ui/regions";
 import { type Column, table, withBar } from "../../ui/table";
@@ -19,6 +19,7 @@ import { cpuLink, isSampled, measureQuery, profileQuery, profileRemark, profileT
 const USAGE_SERIES = 6;
 const USAGE_BUCKETS = 150;
 const MAX_INSTRUCTIONS = 2000;
+const BARE_ADDRESS = /^0x[\da-f]+$/;
 const EMPTY = ["No stacks here", "Widen the range, or choose another process."] as const;
 const GROUP = new Choice("group", "Rank", {
   process: "Processes",
@@ -131,9 +132,9 @@ function relatives(signal: AbortSignal, trace: Trace, name: string): Child {
   });
 }
 
-function hotInstructions(signal: AbortSignal, trace: Trace, name: string): Child {
+function disassembly(signal: AbortSignal, trace: Trace, name: string): Child {
   const call = () => cpuCall(trace.id, "disassembly", { ...measureQuery(), function: name, limit: MAX_INSTRUCTIONS });
-  const code = paged(signal, {
+  return paged(signal, {
     call,
     cursorParam: "code_page",
     exports: ["csv"],
@@ -147,8 +148,14 @@ function hotInstructions(signal: AbortSignal, trace: Trace, name: string): Child
       return [lack, list, relatives(content, trace, name)];
     },
   });
+}
+
+function hotInstructions(signal: AbortSignal, trace: Trace, name: string): Child {
   const flame = h("a", { href: cpuLink("flame", { function: name, direction: "callers" }) }, "Graph of its callers");
-  return [h("header", {}, h("h3", {}, h("code", {}, name)), flame), code];
+  const header = h("header", {}, h("h3", {}, h("code", {}, name)), flame);
+  if (!BARE_ADDRESS.test(name)) return [header, disassembly(signal, trace, name)];
+  const advice = "It was probably compiled at run time, and a trace does not hold such code.";
+  return [header, placeholder("This code lies in no image", advice), relatives(signal, trace, name)];
 }
 
 export function functions(signal: AbortSignal, trace: Trace): Child {

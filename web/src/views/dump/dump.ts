@@ -67,11 +67,6 @@ function summary(trace: Trace, reply: Dump): Child {
       half("The dump", [h("h3", {}, "The dump"), about, faults]),
       (bugcheck ?? exception) && half("The fault's stack", stack),
     ),
-    h(
-      "div",
-      { class: "pager" },
-      curlButton(() => dump(trace.id)),
-    ),
   ];
 }
 
@@ -110,11 +105,17 @@ function loggers(signal: AbortSignal, { loggers: items }: Dump): Child {
 
 function drawDump(signal: AbortSignal, trace: OpenTrace): Child {
   const draw = (reply: Dump, content: AbortSignal) => {
+    const curl = () =>
+      h(
+        "div",
+        { class: "pager" },
+        curlButton(() => dump(trace.id)),
+      );
     const items: Section[] = [
-      { name: "summary", title: "Summary", draw: () => summary(trace, reply) },
+      { name: "summary", title: "Summary", draw: () => [summary(trace, reply), curl()] },
       { name: "threads", title: "Threads", draw: threadList },
-      { name: "processors", title: "Processors", draw: (inner) => processors(inner, reply) },
-      { name: "loggers", title: "ETW buffers", draw: (inner) => loggers(inner, reply) },
+      { name: "processors", title: "Processors", draw: (inner) => [processors(inner, reply), curl()] },
+      { name: "loggers", title: "ETW buffers", draw: (inner) => [loggers(inner, reply), curl()] },
     ];
     return sections(content, { label: "Views of the dump", trace, items, shared: [] });
   };

@@ -41,7 +41,10 @@ export function readable({ text, frame, target, taken }: Omit<Instruction, "inde
 
 function entryBadge({ entry, index }: Instruction, gaps: readonly Gap[]): Child {
   const gap = entry === "gap" ? gaps.find(({ instruction }) => instruction === index) : undefined;
-  if (gap) return badge("warning", `${ENTRY_NAMES.gap}: ${gap.module ?? words(gap.reason).toLowerCase()}`);
+  if (gap) {
+    const cause = gap.reason === "missing_module" && gap.module ? `no ${gap.module}` : words(gap.reason).toLowerCase();
+    return badge("warning", `${ENTRY_NAMES.gap}: ${cause}`);
+  }
   return entry !== null && badge(entry === "gap" ? "warning" : "info", ENTRY_NAMES[entry]);
 }
 
