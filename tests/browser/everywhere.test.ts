@@ -17,17 +17,23 @@ pageTest(
   },
 );
 
-pageTest("signing in, home, an open event and a query's rows pass axe", async ({ page, service, open }) => {
-  await page.goto(service.origin);
-  await assertAccessible(page);
-  await open("/");
-  await assertAccessible(page);
-  await page.goto(`${service.origin}/#/traces/demo/events?name=PerfInfo/Sample`);
-  await rows(page, "Events").first().click();
-  await assertAccessible(page);
-  await page.goto(`${service.origin}/#/traces/demo/sql?sql=SELECT * FROM processes`);
-  await assertAccessible(page);
-});
+pageTest(
+  "signing in, the service's pages, an open event and a query's rows pass axe",
+  async ({ page, service, open }) => {
+    await page.goto(service.origin);
+    await assertAccessible(page);
+    await open("/");
+    for (const link of await page.getByRole("navigation", { name: "Service" }).getByRole("link").all()) {
+      await link.click();
+      await assertAccessible(page);
+    }
+    await page.goto(`${service.origin}/#/traces/demo/events?name=PerfInfo/Sample`);
+    await rows(page, "Events").first().click();
+    await assertAccessible(page);
+    await page.goto(`${service.origin}/#/traces/demo/sql?sql=SELECT * FROM processes`);
+    await assertAccessible(page);
+  },
+);
 
 pageTest("every tab of every example passes axe, and fits 1280 pixels", async ({ page, service, open }) => {
   const traces = await service.call<{ items: { id: string; state: string }[] }>("GET", "/traces");

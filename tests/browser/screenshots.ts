@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { launchChromium, newPage, settled, signIn } from "./browser";
 import { Service } from "./service";
 
-const PICTURES = { overview: "/traces/demo/overview", ipt: "/traces/demo/ipt", leak: "/traces/demo/heap" };
+const PICTURES = { overview: "/traces/demo/overview", ipt: "/traces/demo/ipt?at=150s", leak: "/traces/demo/heap" };
 
 const folder = process.argv[2] ?? assert.fail("Name the folder for the pictures.");
 const service = await Service.start();

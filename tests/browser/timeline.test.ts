@@ -72,7 +72,7 @@ pageTest(
     await settled(page);
     assert.deepEqual(
       (await tabsOf(page)).map(([title]) => title),
-      ["Overview", "Events", "SQL"],
+      ["Overview", "Events", "SQL", "Symbols"],
     );
     assert.deepEqual(await lanes(page).locator("> :first-child").allTextContents(), ["Events", "Loss"]);
     assert.match(await lanes(page).last().innerText(), /12 events/);
@@ -107,5 +107,5 @@ pageTest("zoomed in past the samples, the CPU lane stays within all processors",
 
 pageTest("a range outside the trace says so", async ({ page, open }) => {
   await open("/traces/demo/overview?from=400s");
-  await page.getByText("The trace is 5 min long.").waitFor();
+  await page.getByText("It runs from 0.0 to 300.0 s.").waitFor();
 });

@@ -67,7 +67,7 @@ function typeColumns(trace: Trace, most: number): Column<EventType>[] {
   const link = ({ provider, name }: EventType) => h("a", { href: viewLink(trace, "events", { provider, name }) }, name);
   return [
     { title: "Event", cell: link, sort: (type) => type.name },
-    { title: "Provider", width: "26%", kind: "quiet", cell: shortProviderName, sort: shortProviderName },
+    { title: "Provider", width: "9.4em", kind: "quiet", cell: shortProviderName, sort: shortProviderName },
     {
       title: "Count",
       width: "7.5em",

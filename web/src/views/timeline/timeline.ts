@@ -6,7 +6,7 @@ import type { OpenTrace } from "../../api/types";
 import { follow } from "../../place";
 import { isFollowing, range } from "../../range";
 import { button, fill, h } from "../../ui/dom";
-import { duration } from "../../ui/format";
+import { seconds } from "../../ui/format";
 import { Lifetime } from "../../ui/lifetime";
 import { onTraceChange, paced } from "../../ui/live";
 import { placeholder, problemNote } from "../../ui/notes";
@@ -117,7 +117,8 @@ class TimelineView {
   private show(picture: Picture): void {
     this.picture = picture;
     const isEmpty = picture.base.counts.length === 0;
-    const advice = `The trace is ${duration(this.trace.duration_ns)} long. Change From and To, or choose All.`;
+    const [first, last] = [this.trace.first_ts, this.trace.duration_ns].map((ts) => seconds(ts, 1)) as [string, string];
+    const advice = `It runs from ${first} to ${last} s. Change From and To, or choose All.`;
     fill(this.notice, isEmpty && placeholder("The range holds none of the trace", advice));
     this.body.hidden = isEmpty;
     this.tip.hidden = true;
