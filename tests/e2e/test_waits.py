@@ -11,6 +11,10 @@ class WaitsTest(ServiceTest):
         self.assertEqual(self.service.get("/traces/demo/waits", at="279s")["items"], [])
         self.assertIn("deadlock", [one["kind"] for one in self.service.get("/traces/demo/overview")["findings"]])
 
+    def test_the_overview_offers_the_waits_of_a_kernel_dump(self) -> None:
+        questions = self.service.get("/traces/demo-hang/overview", findings="false")["questions"]
+        self.assertIn("wait_chains", [one["name"] for one in questions if one["answerable"]])
+
     @posix_only
     def test_a_running_machine_can_be_asked_only_on_windows(self) -> None:
         self.assertEqual(self.service.problem("POST", "/waits")["status"], 501)

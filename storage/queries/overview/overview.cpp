@@ -4,7 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "decoder/waits/dumped.h"
+#include "storage/queries/dump/stored_dump.h"
 #include "storage/queries/heap/question.h"
+#include "storage/queries/waits/question.h"
 
 namespace etwlens::storage {
 namespace {
@@ -31,6 +34,11 @@ std::vector<Finding> loss_findings(const TraceInfo& trace, TimeRange range) {
   return findings;
 }
 
+// A kernel dump tells of waits without any events. The dump's own question reports them.
+bool is_answered_by_dump(const Question& question, const TraceReader& reader) {
+  return &question == &kWaitChainQuestion && is_dump(reader.info()) && waits::holds_waits(*open_dump(reader));
+}
+
 std::vector<Finding> findings_of(const Question& question, Store& store, TraceReader& reader, TimeRange range) {
   // Snapshots are found through the store, as their ids are unique across traces.
   if (&question == &kLeakQuestion) return leak_findings(store, reader, range);
@@ -47,9 +55,9 @@ Overview overview_of(Store& store, TraceReader& reader, TimeRange range, bool fi
   for (const Question* const question : questions()) {
     Overview::Answer& answer = overview.answers.emplace_back();
     answer = {question, can_answer(reader.index(), *question)};
-    if (!find || !answer.is_possible) continue;
     try {
-      add(question, findings_of(*question, store, reader, range));
+      if (find && answer.is_possible) add(question, findings_of(*question, store, reader, range));
+      answer.is_possible = answer.is_possible || is_answered_by_dump(*question, reader);
     } catch (const Error& error) {
       reader.progress().check();
       answer.problem = fmt::format("{} {}", error.detail(), error.remedy());
