@@ -52,7 +52,7 @@ constexpr auto kMembers = std::to_array<MemberRow>({
     {"_KTHREAD", "StackLimit", 8, all(0x30)},
     {"_KTHREAD", "StackBase", 8, all(0x38)},
     {"_KTHREAD", "KernelStack", 8, all(0x58)},
-    {"_KTHREAD", "FreezeCount", 4, all(0x78), 12},
+    {"_KTHREAD", "FreezeCount", 4, all(0x78), 14},
     {"_KTHREAD", "Teb", 8, all(0xF0)},
     {"_KTHREAD", "State", 1, all(0x184)},
     {"_KTHREAD", "Process", 8, all(0x220)},
