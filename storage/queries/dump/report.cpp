@@ -4,6 +4,7 @@
 
 #include "decoder/events/providers.h"
 #include "decoder/interrupts/routine_run.h"
+#include "storage/queries/cpu/switch_scan.h"
 #include "storage/queries/waits/question.h"
 #include "storage/trace/event_scan.h"
 
@@ -27,6 +28,19 @@ void note_last_events(TraceReader& reader, std::span<const interrupts::Variety> 
     if (event->cpu() >= processors.size() || processors[event->cpu()].*last) continue;
     processors[event->cpu()].*last = event->ts();
     --missing;
+  }
+}
+
+// A processor can run threads for seconds without a DPC or an ISR, so one that switched just before the dump was awake.
+// Where no DPC or ISR was recorded, no times are used at all.
+void note_late_switches(TraceReader& reader, Nanos end, std::vector<std::optional<Nanos>>& last_active) {
+  constexpr Nanos kJustBefore = kNanosPerSecond;
+  if (std::ranges::none_of(last_active, [](const auto& last) { return last.has_value(); })) return;
+  SwitchScan scan(reader, {.from = end - kJustBefore});
+  while (const cpu::ContextSwitch* const change = scan.next()) {
+    if (change->cpu >= last_active.size()) continue;
+    std::optional<Nanos>& last = last_active[change->cpu];
+    last = std::max(last.value_or(change->ts), change->ts);
   }
 }
 
@@ -65,6 +79,7 @@ DumpReport::DumpReport(TraceReader& reader)
   last_active.reserve(processors.size());
   for (const DumpProcessor& processor : processors)
     last_active.push_back(std::max(processor.last_dpc, processor.last_isr));
+  note_late_switches(reader, ts, last_active);
   stall = dump::find_stall(*dump->bug_check, states, last_active, ts);
 }
 

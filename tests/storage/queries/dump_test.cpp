@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "decoder/archive/zip_writer.h"
+#include "decoder/writers/cpu_events.h"
 #include "storage/import/dump_import.h"
 #include "storage/ingest/trace_writer.h"
 #include "storage/queries/dump/memory.h"
@@ -55,6 +56,14 @@ TEST_CASE_FIXTURE(DumpStore, "a watchdog dump's buffers become events, which sho
   CHECK(contains(found.at(0).text, "DPC_WATCHDOG_VIOLATION (0x133)"));
   CHECK(found.at(1).text.starts_with("All processors but one went idle at about the same time and never woke"));
   CHECK(contains(found.at(1).text, "within 2.00 ms, 10.0 s before the dump, and processor 0 was waiting"));
+}
+
+TEST_CASE_FIXTURE(DumpStore, "a processor that ran a thread just before the dump did wake") {
+  constexpr int64_t kHalfASecondBefore = 35'995'000'000;
+  writers::KernelDumpSpec spec = testing::made_up_watchdog();
+  spec.loggers.at(0).events.push_back(writers::context_switch({kHalfASecondBefore, 1}, {.old_tid = 44}));
+  import(writers::write_kernel_dump(spec));
+  CHECK(findings().at(1).text.starts_with("2 of 4 processors went idle"));
 }
 
 TEST_CASE_FIXTURE(DumpStore, "a dump that was scanned is read again when the kernel's PDB arrives") {
