@@ -1,5 +1,6 @@
 """Power and interrupts on the demo, as a user of curl meets them."""
 
+from etl import made_up_file
 from harness import ServiceTest
 
 DEMO = "/traces/demo"
@@ -17,6 +18,12 @@ class PowerTest(ServiceTest):
                 reply = self.service.get(f"{DEMO}/{route}")
                 self.assertTrue(reply[field])
                 self.assertEqual((reply["not_recorded"], reply["unknown_layouts"]), (None, []))
+
+    def test_processors_without_idle_events_are_named(self) -> None:
+        self.assertEqual(self.service.get(f"{DEMO}/power")["unseen_cpus"], [])
+        silent = self.service.get(f"{self.service.add(made_up_file(3))}/power")
+        self.assertEqual(silent["unseen_cpus"], [processor["cpu"] for processor in silent["cpus"]])
+        self.assertTrue(silent["unseen_cpus"])
 
     def test_every_graph_has_the_buckets_asked_for(self) -> None:
         metrics = "idle_state target_state deep_idle frequency performance utilization tuning hwp concurrency parked"

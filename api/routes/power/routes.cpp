@@ -126,8 +126,13 @@ Json show_power(const Request& /*request*/, storage::PowerTrace& trace) {
     }
     cpus.push_back(std::move(json));
   });
+  Json unseen = Json::array();
+  summary.processors.for_each([&unseen](uint16_t cpu, const storage::ProcessorPower& processor) {
+    if (processor.known_time() == 0) unseen.push_back(cpu);
+  });
   return {{"idle_source", idle_source_json(trace)},
           {"mean_concurrency", number_or_null(summary.mean_concurrency())},
+          {"unseen_cpus", std::move(unseen)},
           {"cpus", std::move(cpus)}};
 }
 
@@ -270,14 +275,16 @@ void add_power_route(RouteTable& routes, storage::Store& store, PowerRoute route
 }
 
 void add_power_routes(RouteTable& routes, storage::Store& store) {
-  add_power_route(routes, store,
-                  {.summary = "Sum up each processor's idle states, speed and load",
-                   .question = &storage::kPowerQuestion,
-                   .takes_cpu = false,
-                   .fields = {idle_source_field(),
-                              {"mean_concurrency", nullable_number(), "How many processors ran at once, on average."},
-                              {"cpus", schema::array(processor_power_schema()), "By number. Means weigh by time."}},
-                   .answer = show_power});
+  add_power_route(
+      routes, store,
+      {.summary = "Sum up each processor's idle states, speed and load",
+       .question = &storage::kPowerQuestion,
+       .takes_cpu = false,
+       .fields = {idle_source_field(),
+                  {"mean_concurrency", nullable_number(), "How many processors ran at once, on average."},
+                  {"unseen_cpus", schema::array(schema::integer()), "Of unknown state, so not counted in it."},
+                  {"cpus", schema::array(processor_power_schema()), "By number. Means weigh by time."}},
+       .answer = show_power});
   add_power_route(routes, store,
                   {.path = "/timeline",
                    .summary = "Show idle states, speed, load, concurrency or parking over time",
