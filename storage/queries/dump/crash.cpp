@@ -54,6 +54,8 @@ DumpCrash::DumpCrash(TraceReader& reader, const dump::Dump& dump) : stack(DumpSt
     frame_of_call.resize(calls.size(), &named);
   }
   if (const std::optional<size_t> own = unwind::first_own_call(calls)) own_frame = *frame_of_call[*own];
+  // Such a stack begins in KeBugCheckEx, whose offset would pass for the place of the fault.
+  if (dump.is_kernel() && !place && !own_frame && !calls.empty() && calls.front().function.empty()) calls.clear();
   if (const std::optional<uint32_t> code = failure_code(dump)) signature = unwind::make_signature(*code, calls);
 }
 
