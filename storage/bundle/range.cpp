@@ -37,8 +37,8 @@ TimeRange with_whole_spans(TimeRange range, const std::vector<TimeRange>& spans)
   for (const TimeRange& span : spans) {
     if (share_time(span, range)) range.to = std::max(range.to, span.to);
   }
-  for (auto span = spans.rbegin(); span != spans.rend(); ++span) {
-    if (share_time(*span, range)) range.from = std::min(range.from, span->from);
+  for (size_t index = spans.size(); index-- > 0;) {
+    if (share_time(spans[index], range)) range.from = std::min(range.from, spans[index].from);
   }
   return range;
 }

@@ -29,7 +29,7 @@ SharedListing listing_of(TraceReader& reader) {
   const std::shared_ptr<SharedListing> slot = listings.get(reader.info().id, [] {
     return std::make_shared<SharedListing>(std::make_shared<const std::vector<SnapshotInfo>>());
   });
-  const SharedListing known = *slot;
+  const SharedListing known = *slot;  // NOLINT(performance-unnecessary-copy-initialization): it outlives the lock
   lock.unlock();
   SharedListing found = std::make_shared<const std::vector<SnapshotInfo>>(find_snapshots(reader, *known));
   lock.lock();

@@ -98,7 +98,7 @@ std::optional<double> number_in(const Cell& cell) {
 std::optional<Nanos> time_in(const Cell& cell) {
   if (const auto* const integer = std::get_if<int64_t>(&cell)) return std::clamp(*integer, -kMaxNanos, kMaxNanos);
   const std::optional<double> real = number_in(cell);
-  constexpr auto kLimit = static_cast<double>(kMaxNanos / 2);
+  constexpr auto kLimit = static_cast<double>(kMaxNanos) / 2;
   return real ? std::optional(static_cast<Nanos>(std::clamp(*real, -kLimit, kLimit))) : std::nullopt;
 }
 
