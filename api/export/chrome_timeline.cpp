@@ -116,7 +116,7 @@ void write_names(const storage::TraceIndex& index, TimeRange range, ChromeTraceW
 void write_instants(storage::TraceReader& reader, TimeRange range, ChromeTraceWriter& writer) {
   const auto is_shown = [](const storage::TypeInfo& info) {
     return storage::stream_of(info.type) == storage::Stream::kProviders || info.name == "Process/Start" ||
-           info.name == "Process/End";
+           info.name == "Process/Stop";
   };
   storage::EventScan scan(reader, {.range = range, .type = is_shown});
   while (const storage::StoredEvent* const event = scan.next()) {

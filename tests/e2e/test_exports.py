@@ -101,7 +101,8 @@ class ExportTest(ServiceTest):
             track = event["pid"], event["tid"]
             self.assertGreaterEqual(round(event["ts"] * 1000), ends.get(track, 0), event)
             ends[track] = round((event["ts"] + event["dur"]) * 1000)
-        self.assertIn("Process/Start", [event["name"] for event in events if event["ph"] == "i"])
+        instants = {event["name"] for event in events if event["ph"] == "i"}
+        self.assertLessEqual({"Process/Start", "Process/Stop"}, instants)
 
     def test_the_overview_leads_to_the_evidence_of_each_finding(self):
         overview = self.service.get(f"{DEMO}/overview")
