@@ -108,12 +108,15 @@ Json list_symbol_states(storage::Store& store, const std::string& trace, const R
 Json fetch_symbols(storage::Store& store, const Request& request) {
   const std::string trace = store.trace(request.path("id")).id;
   std::vector<storage::Module> modules;
+  std::string path;
   {
     // A reader that lasted as long as the downloads would hold up a recording.
     const storage::TraceReader reader = store.read(trace, request.progress());
     modules = storage::distinct_modules(reader, requested_modules(request, reader));
+    path = reader.path();
   }
-  storage::fetch_module_symbols(store.symbols(), modules, request.get<bool>("images"), request.progress());
+  storage::fetch_module_symbols(store.symbols().for_trace(path), modules, request.get<bool>("images"),
+                                request.progress());
   return list_symbol_states(store, trace, request);
 }
 
