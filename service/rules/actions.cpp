@@ -27,8 +27,8 @@ constexpr Nanos kActionPollInterval = kNanosPerSecond;
 constexpr Nanos kSettlingTime = 15 * kNanosPerSecond;
 // Later than this, the machine no longer shows what the rule saw.
 constexpr Nanos kStaleAfter = 300 * kNanosPerSecond;
-// Since the firing.
-constexpr auto kPostingSeconds = std::to_array<Nanos>({0, 2, 15, 60, 300, 1800});
+// Before each attempt.
+constexpr auto kPostingSeconds = std::to_array<int64_t>({0, 2, 13, 45, 240, 1500});
 constexpr uint32_t kKeepAttempts = 3;
 constexpr uint64_t kSmallestTrace = 128 << 10;
 constexpr uint64_t kLargestRecording = uint64_t{256} << 20;
@@ -93,9 +93,9 @@ std::optional<Nanos> Actions::take_next(std::span<const Kind> kinds, Progress& p
 
 bool Actions::is_due(const PendingAction& pending, const api::RuleRequest& rule) const {
   const Nanos waited = FileTime::now().since(pending.firing.noticed);
-  const uint32_t attempts = pending.action.attempts;
   if (pending.action.kind == Kind::kWebhook) {
-    return attempts == 0 || attempts >= kPostingSeconds.size() || waited >= kPostingSeconds[attempts] * kNanosPerSecond;
+    const auto retry = next_postings_.find(pending.firing.id);
+    return retry == next_postings_.end() || retry->second <= std::chrono::steady_clock::now();
   }
   if (pending.action.kind != Kind::kKeep) return true;
   storage::TraceInfo trace;
@@ -135,6 +135,13 @@ void Actions::attempt(const PendingAction& pending, const api::RuleRequest& rule
     log::warning(fmt::format("The action {} of the rule {} failed for firing {}. {}",
                              api::FiringAction::kKindNames.at(static_cast<size_t>(action.kind)), firing.rule, firing.id,
                              action.note));
+  }
+  if (action.kind == Kind::kWebhook) {
+    next_postings_.erase(firing.id);
+    if (action.state == ActionState::kPending) {
+      const std::chrono::seconds pause(kPostingSeconds.at(action.attempts));
+      next_postings_[firing.id] = std::chrono::steady_clock::now() + pause;
+    }
   }
   book_.update(firing.id, action);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "api/capture_control.h"
@@ -50,6 +52,7 @@ class Actions {
   storage::Store& store_;
   RuleBook& book_;
   const Means& means_;
+  std::map<int64_t, std::chrono::steady_clock::time_point> next_postings_;  // by firing; only the poster uses it
   Worker keeper_;
   Worker prober_;
   Worker poster_;
