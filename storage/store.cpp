@@ -130,8 +130,8 @@ std::shared_ptr<Trace> Store::find(const std::string& id_or_name) const {
                 "GET /api/v1/status says why. GET /api/v1/traces lists the stored traces.");
   }
   if (id_or_name == kLatest) {
-    const auto latest =
-        std::find_if(traces_.rbegin(), traces_.rend(), [](const auto& trace) { return !trace->is_always_on(); });
+    const auto is_by_hand = [](const auto& trace) { return !trace->is_always_on() && trace->info().kind != "excerpt"; };
+    const auto latest = std::find_if(traces_.rbegin(), traces_.rend(), is_by_hand);
     if (latest != traces_.rend()) return *latest;
     throw Error(ErrorCode::kNotFound, "No trace has been imported or started by hand yet.",
                 "Import one with: etwlens import FILE");
