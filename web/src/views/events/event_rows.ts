@@ -9,7 +9,7 @@ import type { Rows } from "../../ui/virtual_table";
 
 const PAGE_ROWS = 50;
 const KEPT_PAGES = 40;
-const SEEK_BUCKETS = 400;
+const SEEK_BUCKETS = 40; // each edge makes the service read a chunk, so a few coarse steps beat one fine one
 const MAX_SKIPPED_ROWS = 50;
 const MAX_LIMIT = 10_000;
 
