@@ -263,7 +263,7 @@ TEST_CASE("a keep waits for the time after, survives a restart, and stays within
   const storage::TraceInfo kept = rig.store->trace(rig.settled(1).kept_as);
   CHECK(kept.span() == TimeRange{3000 * kMilli, 65'000 * kMilli + 1});
   CHECK(rig.store.sql("SELECT ts, process FROM events", kept.id) == "5000000000|App.exe");
-  CHECK(rig.store->trace("latest").id != kept.id);
+  CHECK(testing::error_from([&] { rig.store->trace("latest"); }).code() == ErrorCode::kNotFound);
   CHECK(contains(rig.settled(2).actions.at(0).note, "max_bytes"));
   CHECK(rig.rules->rule("r").bytes == kept.bytes);
 }
