@@ -20,7 +20,7 @@ add_library(test_support STATIC ${common_helpers})
 target_link_libraries(test_support PUBLIC etwlens_decoder test_oracles)
 set_source_files_properties(support/shared_data.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                ETWLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-set_source_files_properties(support/doctest_main.cpp PROPERTIES COMPILE_OPTIONS ${unoptimised})
+set_source_files_properties(support/doctest_library.cpp PROPERTIES COMPILE_OPTIONS ${unoptimised})
 set(support test_support)
 
 add_custom_target(unit_tests)

@@ -203,7 +203,7 @@ TEST_CASE_FIXTURE(PumpRig, "a recording's events that expire during an outage ar
 TEST_CASE("a cursor file from a newer etwlens stops forwarding, and nothing else") {
   testing::TestStore store;
   const std::string path = os::join(store.folder(), "forward.db");
-  CursorFile{path};
+  { const CursorFile created(path); }
   sqlite::Database(path, sqlite::Database::Access::kReadWrite).execute("PRAGMA user_version = 99");
   const api::ForwardStatus status =
       Forwarder(Settings{.shards = {"http://127.0.0.1:1"}}, store.store(), nullptr).status();

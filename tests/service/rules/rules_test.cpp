@@ -11,6 +11,7 @@
 #include "service/config/config.h"
 #include "storage/live/recorder.h"
 #include "storage/os/file.h"
+#include "tests/support/errors.h"
 #include "tests/support/service/probe_api.h"
 #include "tests/support/storage/test_store.h"
 

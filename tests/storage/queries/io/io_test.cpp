@@ -98,6 +98,7 @@ TEST_CASE_FIXTURE(IoFixture, "io: a packet that the network provider repeats cou
 
 TEST_CASE_FIXTURE(IoFixture, "io: retransmits are a finding when they come in a burst") {
   std::vector<OwnedEvent> events;
+  events.reserve(23);
   for (int64_t count = 0; count < 12; ++count) events.push_back(tcp6(count * 30'000'000, Transport::kRetransmit));
   for (int64_t count = 0; count < 11; ++count) events.push_back(tcp6(500'000'000 + count, Transport::kRetransmit));
   store.add(events);
@@ -161,6 +162,7 @@ TEST_CASE_FIXTURE(IoFixture, "io: a name past the limit is visibly cut") {
 
 TEST_CASE_FIXTURE(IoFixture, "io: the slowest come first, and the buckets add up") {
   std::vector<OwnedEvent> events;
+  events.reserve(50);
   for (int64_t count = 0; count < 50; ++count) events.push_back(disk_read(count * 100, 1, count * 7 % 50));
   store.add(events);
   IoScan scan(opened(), {}, unknown_layouts);
