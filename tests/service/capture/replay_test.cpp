@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Replay, "the demo is live, made up, and leaves no pile of trac
     restart_service();
     demo::play_as_live(store.store(), *sessions, demo::install(store.store()));
   }
-  CHECK(store->traces().size() == 2);
+  CHECK(store->traces().size() == 4);  // the story, its two dumps, and the replay
   CHECK(store->trace("live").made_up);
   CHECK(store->trace("live").state == storage::TraceState::kRecording);
   CHECK(store->trace("latest").name == "demo");
