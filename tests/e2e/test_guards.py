@@ -10,7 +10,8 @@ from harness import Service, ServiceTest, posix_only
 
 OPEN_ROUTES = {"/", "/app.js", "/style.css", "/healthz", "/api/v1/sign-in"}
 # The calls that are not GET and yet change nothing that is stored.
-READING_ROUTES = re.compile(r"/api/v1/(sign-in-codes|jobs/\{id\}|.*/query|.*/decode)")
+READING_ROUTES = re.compile(r"/api/v1/(sign-in-codes|jobs/\{id\}|.*/query|.*/decode|.*/dry-run)")
+SECRET_ROUTES = {"/api/v1/traces/{id}/dump/memory"}
 
 
 class Guards(ServiceTest):
@@ -36,7 +37,9 @@ class Guards(ServiceTest):
                     self.assertEqual(self.service.send(method, path, None, control | foreign).status, 403)
                 self.assertEqual(self.service.send(method, path).status != 401, pattern in OPEN_ROUTES)
                 reads = method == "GET" or pattern in OPEN_ROUTES or bool(READING_ROUTES.fullmatch(pattern))
-                self.assertEqual(self.service.send(method, path, None, reader).status != 403, reads)
+                self.assertEqual(
+                    self.service.send(method, path, None, reader).status != 403, reads and pattern not in SECRET_ROUTES
+                )
 
     def test_an_upload_is_refused_from_its_head_alone(self) -> None:
         upload, token = "POST /api/v1/traces HTTP/1.1", f"Authorization: Bearer {self.service.token}"

@@ -67,7 +67,7 @@ class HeapSourcesTest(ServiceTest):
         diff = self.diff(*self.snapshots(EITHER_BASE, umdh_base="decimal"))
         self.assertEqual(diff["bytes_delta"], 10)
         frame = {"address": None, "module": "shop", "function": "Cart::add", "symbol": "shop!Cart::add+0x1d"}
-        self.assertEqual(diff["items"][0]["frames"], [frame | {"file": "c:\\src\\cart.cpp", "line": 42}])
+        self.assertEqual(diff["items"][0]["frames"], [frame | {"file": "c:\\src\\cart.cpp", "line": 42, "inlined": []}])
 
         path = self.service.scratch / "diff.txt"
         path.write_bytes(EITHER_BASE)
