@@ -18,8 +18,8 @@ std::optional<std::string> quoted_value(std::string_view command_line, std::stri
   const std::string opening = fmt::format(R"( {} ")", option);
   const size_t found = command_line.find(opening);
   if (found == std::string_view::npos) return std::nullopt;
-  const std::string_view rest = command_line.substr(found + opening.size());
-  return std::string(rest.substr(0, rest.find('"')));
+  const std::string rest(command_line.substr(found + opening.size()));
+  return rest.substr(0, rest.find('"'));
 }
 
 }  // namespace
