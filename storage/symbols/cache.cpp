@@ -42,7 +42,10 @@ void trim_symbol_cache(const std::string& folder, uint64_t max_bytes, const std:
   std::ranges::sort(files, std::greater(), &CachedFile::age);
   for (const CachedFile& file : files) {
     if (total <= max_bytes) break;
-    if (file.path != newest && os::try_remove(os::parent_folder(file.path))) total -= file.bytes;
+    if (file.path == newest || !os::try_remove(file.path)) continue;
+    total -= file.bytes;
+    // On Windows, a file that is open may keep its name, and so its folder, until it is closed.
+    os::try_remove(os::parent_folder(file.path));
   }
 }
 

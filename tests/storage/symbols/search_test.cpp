@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(SymbolRig, "a file of another build is refused, and the search
   put("new/app.pdb", app.pdb);
   use(folder.file("old;") + folder.file("new"));
   CHECK(is_named());
-  put("new/app.pdb", other.pdb);  // it is built anew while it is open
+  os::OutputFile(folder.file("new/app.pdb")).append(other.pdb);  // a linker rewrites it while it is open
   CHECK_FALSE(is_named());
 }
 
@@ -173,7 +173,8 @@ TEST_CASE_FIXTURE(SymbolRig, "a page, a cut-off file or a wrong build from a ser
     use_server();
     CHECK_FALSE(is_named());
     CHECK(status().state == FileState::kRefused);
-    CHECK(os::folder_size(settings.cache_folder) == 0);
+    library.reset();
+  CHECK(os::folder_size(settings.cache_folder) == 0);
   }
 }
 
@@ -213,6 +214,7 @@ TEST_CASE_FIXTURE(SymbolRig, "the cache drops the files that were used longest a
     CHECK(function_in(builds.at(index).module) == "parse");
     std::this_thread::sleep_for(os::has_windows_paths() ? 1100ms : 20ms);  // the grain of a file's time
   }
+  library.reset();
   CHECK(os::folder_size(settings.cache_folder) == settings.max_cache_bytes);
   CHECK_FALSE(os::exists(folder.file("cache/" + builds[1].pdb_in_store())));
 }
