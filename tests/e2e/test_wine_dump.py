@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from harness import PATIENCE_SECONDS, Service
+from harness import BINARY, PATIENCE_SECONDS, Service
 
 SOURCE = Path(__file__).with_name("programs") / "crasher.c"
 CLANG = shutil.which("clang-14") or shutil.which("clang")
@@ -44,17 +44,27 @@ class WineDumpTest(unittest.TestCase):
         call("wine", "crasher.exe", "crasher.dmp", folder=folder)
         return folder
 
+    @unittest.skipUnless(BINARY.suffix == ".exe", "only the Windows program looks at a module's own path")
+    def test_the_files_are_found_where_they_ran(self) -> None:
+        service = self.enterContext(Service())
+        route = service.add((self.crash("-O0") / "crasher.dmp").read_bytes())
+        self.assertEqual(functions(service.get(f"{route}/dump")["stack"])[: len(OWN_FRAMES)], OWN_FRAMES)
+
     def test_its_dumps_unwind_to_the_known_frames_and_group(self) -> None:
         service = self.enterContext(Service())
         for level in ("-O0", "-O2"):
             folder = self.crash(level)
+            # The Windows program would find them where they ran.
+            files = {name: (folder / name).read_bytes() for name in ("crasher.exe", "crasher.pdb")}
+            for name in files:
+                (folder / name).unlink()
             route = service.add((folder / "crasher.dmp").read_bytes(), f"crasher{level}")
             unnamed = service.get(f"{route}/dump")
             self.assertTrue(unnamed["stack_complete"], "the dump's own memory has the unwind data")
             self.assertEqual(unnamed["signature"]["basis"], "offsets")
 
-            for name in ("crasher.exe", "crasher.pdb"):
-                service.ok("POST", "/artifacts", (folder / name).read_bytes(), name=name)
+            for name, content in files.items():
+                service.ok("POST", "/artifacts", content, name=name)
             dump = service.get(f"{route}/dump")
             stack = dump["stack"]
             self.assertEqual([frame["address"] for frame in stack], [frame["address"] for frame in unnamed["stack"]])
