@@ -173,8 +173,7 @@ TEST_CASE_FIXTURE(SymbolRig, "a page, a cut-off file or a wrong build from a ser
     use_server();
     CHECK_FALSE(is_named());
     CHECK(status().state == FileState::kRefused);
-    library.reset();
-  CHECK(os::folder_size(settings.cache_folder) == 0);
+    CHECK(os::folder_size(settings.cache_folder) == 0);
   }
 }
 
