@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Usage: scripts/tidy.py BUILD_FOLDER...
 
-Runs clang-tidy on each unit or lone file, as the first of the build folders that has it compiles it. A file that passed is
-not checked again, in any clone, until it, a header of ours that it includes, its flags or the checks change.
+Runs clang-tidy on each unit or lone file, as the first of the build folders that has it compiles it. One that
+passed is not checked again, in any clone, until it, a file of ours that it includes, its flags or the checks change.
 """
 import functools
 import hashlib

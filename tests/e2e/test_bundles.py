@@ -13,7 +13,8 @@ from harness import Service, ServiceTest, eventually, shared_data
 from test_rules import replay_the_night, settled_firings
 
 IMAGE_RECORD = 11
-MANIFEST = f"""<instrumentationManifest xmlns="http://schemas.microsoft.com/win/2004/08/events"><instrumentation><events>
+MANIFEST = f"""<instrumentationManifest xmlns="http://schemas.microsoft.com/win/2004/08/events">
+<instrumentation><events>
 <provider name="Vendor" guid="{{{PROVIDER}}}" resourceFileName="C:\\Users\\margaret\\vendor.dll">
 <events><event value="1" symbol="Ping" template="T"/></events>
 <templates><template tid="T"><data name="Count" inType="win:UInt64"/>

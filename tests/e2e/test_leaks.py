@@ -55,7 +55,9 @@ class LeaksTest(ServiceTest):
         self.assertEqual((reply["leaking_stacks"], reply["leaked_bytes"], reply["warnings"]), (1, 491_520, []))
         self.assertGreater(reply["committed_bytes_delta"], reply["bytes_delta"])
         leak = reply["items"][0]
-        self.assertEqual((leak["headline"]["symbol"], leak["bytes_per_hour"]), ("pricing!Quote::create+0x23", 491_520 * 15))
+        self.assertEqual(
+            (leak["headline"]["symbol"], leak["bytes_per_hour"]), ("pricing!Quote::create+0x23", 491_520 * 15)
+        )
         self.assertEqual([each["blocks"] for each in leak["series"]], [160, 480, 800, 1120, 1440])
         self.assertEqual([each["blocks"] for each in leak["survivors"]], [160, 320, 320, 320, 320])
         self.assertEqual(leak["usual_sizes"], [{"size": 384, "blocks": 1440}])
