@@ -13,7 +13,17 @@ import type { View } from "../view";
 import { type HeapStack, type Leaks, leaks, type Snapshot } from "./api";
 import { growthGraph } from "./growth";
 import { huntButton, huntProgress } from "./hunt";
-import { byProcess, candidates, chosenProcess, chosenSpan, judged, leaksQuery, NEW_SERIES, processKey } from "./series";
+import {
+  byProcess,
+  candidates,
+  chosenProcess,
+  chosenSpan,
+  evenlyPicked,
+  judged,
+  leaksQuery,
+  NEW_SERIES,
+  processKey,
+} from "./series";
 import { snapshotChart, snapshotTable } from "./snapshots";
 import { verdictList } from "./verdicts";
 
@@ -38,8 +48,12 @@ function processChoice(signal: AbortSignal, groups: readonly Snapshot[][]): Chil
 }
 
 function endSelect(signal: AbortSignal, series: readonly Snapshot[], role: "base" | "target"): HTMLElement {
-  const options = series.map(({ id, ts }, index) => option(id, `#${index + 1} at ${seconds(ts, 1)} s`));
   const get = () => chosenSpan(series).at(role === "base" ? 0 : -1)?.id ?? "";
+  // Thousands of options are slow to draw and no use to pick from. A narrower range offers the others.
+  const offered = new Set([get(), ...evenlyPicked(series).map(({ id }) => id)]);
+  const options = series.flatMap(({ id, ts }, index) =>
+    offered.has(id) ? [option(id, `#${index + 1} at ${seconds(ts, 1)} s`)] : [],
+  );
   const control = select(signal, options, { ...bindParam(role, { row: null }), get });
   return labelled(role === "base" ? "First snapshot" : "Last snapshot", control);
 }

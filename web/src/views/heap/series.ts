@@ -39,26 +39,32 @@ export function byProcess(list: readonly Snapshot[]): Snapshot[][] {
 }
 
 export function chosenProcess(groups: readonly Snapshot[][]): Snapshot[] | undefined {
-  const isNamed = (snapshot: Snapshot) =>
-    snapshot.id === param("target") || processKey(snapshot) === param("process_id");
+  const [target, process] = [param("target"), param("process_id")];
+  const isNamed = (snapshot: Snapshot) => snapshot.id === target || processKey(snapshot) === process;
   return groups.find((group) => group.some(isNamed)) ?? groups[0];
 }
 
 /** Those from `base` to `target`, whole or not. */
 export function chosenSpan(series: readonly Snapshot[]): Snapshot[] {
   const indexOf = (role: string, otherwise: number) => {
-    const index = series.findIndex(({ id }) => id === param(role));
+    const wanted = param(role);
+    const index = series.findIndex(({ id }) => id === wanted);
     return index < 0 ? otherwise : index;
   };
   const ends = [indexOf("base", 0), indexOf("target", series.length - 1)];
   return series.slice(Math.min(...ends), Math.max(...ends) + 1);
 }
 
+/** No more than the API judges at once, with the first and the last among them. */
+export function evenlyPicked(list: readonly Snapshot[]): Snapshot[] {
+  if (list.length <= MAX_JUDGED) return [...list];
+  const stride = (list.length - 1) / (MAX_JUDGED - 1);
+  return Array.from({ length: MAX_JUDGED }, (_, index) => list[Math.round(index * stride)] ?? []).flat();
+}
+
 export function judged(series: readonly Snapshot[]): Snapshot[] {
-  const usable = chosenSpan(series).filter(({ complete }) => complete || param("incomplete") !== null);
-  if (usable.length <= MAX_JUDGED) return usable;
-  const stride = (usable.length - 1) / (MAX_JUDGED - 1);
-  return Array.from({ length: MAX_JUDGED }, (_, index) => usable[Math.round(index * stride)] ?? []).flat();
+  const takesAll = param("incomplete") !== null;
+  return evenlyPicked(chosenSpan(series).filter(({ complete }) => complete || takesAll));
 }
 
 export function leaksQuery(series: readonly Snapshot[]): Query {

@@ -1,4 +1,4 @@
-import { Call, everyItem, type Query } from "../../api/call";
+import { Call, type Query } from "../../api/call";
 import * as routes from "../../api/routes";
 import type { NamedSeries, OpenTrace, Owned, Page, Timeline } from "../../api/types";
 import { exactly } from "../../range";
@@ -128,9 +128,12 @@ async function iptEvents(context: Context): Promise<Marks> {
 }
 
 async function snapshots({ trace, base, signal }: Context): Promise<Marks> {
-  const list = new Call<Page<{ ts: number }>>("GET", `${routes.of(trace.id)}/heap/snapshots`);
-  const buckets = (await everyItem(list).load(signal)).map(({ ts }) => Math.floor((ts - base.from) / base.bucket_ns));
-  const counts = base.counts.map((_, bucket) => buckets.filter((other) => other === bucket).length);
+  const bucket = `(ts - ${base.from}) / ${base.bucket_ns}`;
+  const sql = `SELECT ${bucket}, count(*) FROM heap_snapshots WHERE ts >= ${base.from} GROUP BY 1 ORDER BY 1 LIMIT ${BUCKETS}`;
+  // The first call reads every snapshot, which can take longer than a query is usually given.
+  const call = new Call<{ rows: [number, number][] }>("POST", `${routes.of(trace.id)}/query`, { timeout: "600s" }, sql);
+  const byBucket = new Map((await call.load(signal)).rows);
+  const counts = base.counts.map((_, index) => byBucket.get(index) ?? 0);
   return occurrences("heap snapshot", "series-1", counts);
 }
 
