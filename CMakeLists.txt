@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(etwlens VERSION 0.1.0 LANGUAGES CXX)
 
 set(ETWLENS_SANITIZE "" CACHE STRING "The value for -fsanitize, such as address,undefined")
+option(ETWLENS_HARDEN "Compile the program and its libraries with defences against memory faults" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Layers.cmake)
@@ -14,7 +15,9 @@ etwlens_layer(storage LINK etwlens_decoder deps::sqlite deps::zstd deps::system)
 etwlens_layer(api LINK etwlens_storage deps::spdlog "$<LINK_ONLY:deps::cpprest>" PRECOMPILE <nlohmann/json.hpp>)
 etwlens_layer(service LINK etwlens_api)
 
-etwlens_restrict(deps::mspack TO decoder/cab)
+if(WIN32)
+  etwlens_restrict(deps::mspack TO decoder/cab)
+endif()
 etwlens_restrict(deps::cpprest TO api/http)
 target_compile_definitions(etwlens_api PUBLIC ETWLENS_VERSION="${PROJECT_VERSION}")
 etwlens_embed_page(etwlens_service)
@@ -22,7 +25,7 @@ etwlens_embed_wpr_profiles(etwlens_service)
 
 add_executable(etwlens service/main.cpp)
 target_link_libraries(etwlens PRIVATE etwlens_service)
-etwlens_warn(etwlens)
+etwlens_product_code(etwlens)
 
 enable_testing()
 add_subdirectory(tests)

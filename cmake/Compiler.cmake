@@ -32,8 +32,18 @@ if(ETWLENS_SANITIZE)
   add_link_options(-fsanitize=${ETWLENS_SANITIZE})
 endif()
 
-# For the product's code; tests are linted, but not held to these.
-function(etwlens_warn target)
+# The Windows linkers turn on ASLR and DEP unasked.
+if(ETWLENS_HARDEN AND MINGW)
+  set(hardening -fstack-protector-strong)
+  add_link_options(${hardening})
+elseif(ETWLENS_HARDEN AND NOT MSVC)
+  set(hardening -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2)
+  add_link_options(-pie LINKER:-z,relro,-z,now,--build-id=sha1)
+endif()
+
+# Tests are linted, but not held to these warnings.
+function(etwlens_product_code target)
+  target_compile_options(${target} PRIVATE ${hardening})
   if(MSVC)
     target_compile_options(${target} PRIVATE /W3)
   else()

@@ -47,7 +47,7 @@ function(etwlens_layer folder)
   add_library(etwlens_${folder} STATIC ${sources})
   target_include_directories(etwlens_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(etwlens_${folder} PUBLIC Threads::Threads ${arg_LINK})
-  etwlens_warn(etwlens_${folder})
+  etwlens_product_code(etwlens_${folder})
   etwlens_precompile(etwlens_${folder} ${arg_PRECOMPILE})
 
   file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.h")

@@ -23,6 +23,7 @@ endfunction()
 
 # Sets `result` to the folder in the cache where the recipe is installed, and builds it first if no clone has yet.
 function(etwlens_third_party name flags result)
+  string(JOIN " " flags "${flags}" ${hardening})
   etwlens_recipe_key(${name} "${flags}" key)
   set(prefix "${ETWLENS_CACHE}/${name}-${key}")
   set(${result} "${prefix}" PARENT_SCOPE)
