@@ -3,6 +3,7 @@
 ETWLENS_BINARY names the program. ETWLENS_LAUNCHER, such as "wine", goes before it if it is set.
 """
 
+import contextlib
 import gzip
 import http.client
 import json
@@ -72,16 +73,28 @@ class Reply(NamedTuple):
         return json.loads(self.body) if "json" in self.headers.get("Content-Type", "") else self.body
 
 
+class Refusal(AssertionError):
+    """A call that had to succeed did not."""
+
+    def __init__(self, call: str, reply: Reply) -> None:
+        super().__init__(f"{call}: {reply.status} {reply.body[:500]!r}")
+        self.status, self.headers = reply.status, reply.headers
+
+
 class Service:
     """`etwlens serve` with the given options, for the length of a `with` block."""
 
-    def __init__(self, *options: str, **variables: str) -> None:
+    def __init__(self, *options: str, config: Any = None, data_dir: Path | None = None, **variables: str) -> None:
         self.options, self.variables = options, variables
+        self._config, self._given_data_dir = config, data_dir
 
     def __enter__(self) -> "Service":
         self._scratch = tempfile.TemporaryDirectory()
         self.scratch = Path(self._scratch.name)
-        self.data_dir = self.scratch / "Bob's Daten ü"
+        self.data_dir = self._given_data_dir or self.scratch / "Bob's Daten ü"
+        if self._config is not None:
+            (self.scratch / "config.json").write_text(json.dumps(self._config))
+            self.options += ("--config", str(self.scratch / "config.json"))
         self.start()
         return self
 
@@ -141,7 +154,8 @@ class Service:
 
     def ok(self, method: str, route: str, body: Any = None, /, **query: Any) -> Any:
         reply = self.call(method, route, body, **query)
-        assert reply.status // 100 == 2, f"{method} {route}: {reply.status} {reply.body[:500]!r}"
+        if reply.status // 100 != 2:
+            raise Refusal(f"{method} {route}", reply)
         return reply.value()
 
     def get(self, route: str, /, **query: Any) -> Any:
@@ -162,9 +176,52 @@ class Service:
             page = self.get(route, **query, cursor=page["next"])
             yield from page["items"]
 
+    def metrics(self) -> str:
+        return self.send("GET", "/metrics", None, {"Authorization": f"Bearer {self.token}"}).body.decode()
+
+    def rows(self, trace: str, sql: str) -> list[Any]:
+        """The result of a query on the trace with that route."""
+        return self.ok("POST", f"{trace}/query", {"sql": sql, "timeout": f"{PATIENCE_SECONDS}s"})["rows"]
+
     def add(self, content: bytes, name: str = "upload") -> str:
         """Imports a file and returns its trace's route."""
         return f"/traces/{self.ok('POST', '/traces', content, name=name)['id']}"
+
+
+class Message(NamedTuple):
+    kind: str
+    id: int | None
+    data: Any
+
+
+@contextlib.contextmanager
+def stream(service: Service, route: str, headers: dict[str, str] | None = None, **query: Any) -> Iterator[Any]:
+    connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=PATIENCE_SECONDS)
+    with contextlib.closing(connection):
+        target = f"/api/v1{route}/events/stream?{urllib.parse.urlencode(query)}"
+        connection.request("GET", target, headers={"Authorization": f"Bearer {service.token}"} | (headers or {}))
+        with connection.getresponse() as reply:
+            if (reply.status, reply.headers["Content-Type"]) != (200, "text/event-stream"):
+                raise Refusal(f"GET {target}", Reply(reply.status, reply.headers, reply.read()))
+            yield messages(reply)
+
+
+def messages(reply: http.client.HTTPResponse) -> Iterator[Message]:
+    fields: dict[str, str] = {}
+    for line in reply:
+        name, _, value = line.decode().rstrip("\n").partition(": ")
+        fields[name] = value
+        if line == b"\n":
+            if "data" in fields:
+                number = int(fields["id"]) if "id" in fields else None
+                yield Message(fields.get("event", "message"), number, json.loads(fields["data"]))
+            fields = {}
+
+
+def replay(service: Service, trace: str, speed: float = 0, loop: bool = False, **more: Any) -> tuple[str, str]:
+    """The routes of the new session and of its trace."""
+    session = service.ok("POST", "/sessions", {"replay": {"trace": trace, "speed": speed, "loop": loop}} | more)
+    return f"/sessions/{session['id']}", f"/traces/{session['trace']}"
 
 
 class ServiceTest(unittest.TestCase):

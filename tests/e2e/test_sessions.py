@@ -1,53 +1,13 @@
 """Sessions and the event stream, through replays, which work on any platform."""
 
 import contextlib
-import http.client
-import json
 import time
 import unittest
-import urllib.parse
-from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 from etl import PROVIDER, made_up_file
-from harness import PATIENCE_SECONDS, Service, ServiceTest, eventually, posix_only
+from harness import PATIENCE_SECONDS, Service, ServiceTest, eventually, posix_only, replay, stream
 
 MAX_STREAMS = 16
-
-
-class Message(NamedTuple):
-    kind: str
-    id: int | None
-    data: Any
-
-
-@contextlib.contextmanager
-def stream(service: Service, route: str, headers: dict[str, str] | None = None, **query: Any) -> Iterator[Any]:
-    connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=PATIENCE_SECONDS)
-    with contextlib.closing(connection):
-        target = f"/api/v1{route}/events/stream?{urllib.parse.urlencode(query)}"
-        connection.request("GET", target, headers={"Authorization": f"Bearer {service.token}"} | (headers or {}))
-        with connection.getresponse() as reply:
-            assert (reply.status, reply.headers["Content-Type"]) == (200, "text/event-stream"), reply.read()
-            yield messages(reply)
-
-
-def messages(reply: http.client.HTTPResponse) -> Iterator[Message]:
-    fields: dict[str, str] = {}
-    for line in reply:
-        name, _, value = line.decode().rstrip("\n").partition(": ")
-        fields[name] = value
-        if line == b"\n":
-            if "data" in fields:
-                number = int(fields["id"]) if "id" in fields else None
-                yield Message(fields.get("event", "message"), number, json.loads(fields["data"]))
-            fields = {}
-
-
-def replay(service: Service, trace: str, speed: float = 0, loop: bool = False, **more: Any) -> tuple[str, str]:
-    """The routes of the new session and of its trace."""
-    session = service.ok("POST", "/sessions", {"replay": {"trace": trace, "speed": speed, "loop": loop}} | more)
-    return f"/sessions/{session['id']}", f"/traces/{session['trace']}"
 
 
 class SessionsTest(ServiceTest):
