@@ -25,13 +25,15 @@ namespace schema = api::schema;
 // In the order of log::Level.
 constexpr std::array<const char*, 3> kLevelNames = {"info", "warning", "error"};
 constexpr unsigned kMegabyteShift = 20;
+constexpr int kConfigVersion = 1;
 
 api::Fields settings() {
   const api::Fields always_on = api::Fields{with_default(api::Field{"enabled", schema::boolean()}, "true"),
                                             {"max_bytes", schema::text()},
                                             {"max_age", schema::text()}} +
                                 api::capture_parameters();
-  return {{"port", schema::integer(0, UINT16_MAX)},
+  return {{"version", schema::integer(1, kConfigVersion)},
+          {"port", schema::integer(0, UINT16_MAX)},
           {"log_level", schema::choice({kLevelNames.begin(), kLevelNames.end()})},
           {"min_free_bytes", schema::text()},
           {"allow_kernel_dumps", schema::boolean()},
@@ -79,7 +81,18 @@ std::string describe(const SymbolChoices& symbols) {
                      symbols.max_cache_bytes.value_or(storage::kDefaultSymbolCacheBytes));
 }
 
+// Before all else, as a newer file's other settings would be taken for typing errors.
+void refuse_if_newer(const api::Json& json) {
+  const api::Json version = json.value("version", api::Json());
+  if (!version.is_number() || version <= kConfigVersion) return;
+  throw Error(
+      ErrorCode::kInvalidArgument,
+      fmt::format("The setting version is {}, and this etwlens reads up to {}.", version.dump(), kConfigVersion),
+      "Use the newer etwlens that the file was written for.");
+}
+
 Config read_settings(api::Json json, const std::string& file) {
+  refuse_if_newer(json);
   if (const auto found = json.find("always_on"); found != json.end() && found->is_boolean()) {
     *found = api::Json{{"enabled", *found}};
   }

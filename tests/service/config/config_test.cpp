@@ -18,6 +18,7 @@ using testing::error_from;
 
 constexpr std::string_view kExample = R"({
   // Für Bob
+  "version": 1,
   "port": 7400,
   "log_level": "warning",
   "min_free_bytes": "2GB",
@@ -103,6 +104,7 @@ TEST_CASE("an error in a configuration names the file, the line and the fix") {
       {"{\n\"always_on\": False}", "line 2: This is not valid JSON", "lower case"},
       {"{}\n{}", "line 2: This is not valid JSON", "double quotes"},
       {"[]", "line 1: The file does not hold a JSON object", "braces"},
+      {"{\"novel\": 1,\n\"version\": 2}", "line 2: The setting version is 2", "newer etwlens"},
       {"{\n\"port\": 70000}", "line 2: The setting port cannot be", "0 to 65535"},
       {"{\"port\": 1,\n\"log_level\": \"port\"}", "line 2: The setting log_level", "info, warning or error"},
       {"{\"always_on\": {\n\"max_bytes\": 500}}", "line 2: The setting always_on.max_bytes", "at least 8MB"},
