@@ -2,20 +2,18 @@
 
 #include <array>
 
-#include "storage/sqlite/stored_format.h"
-
 namespace etwlens::storage {
 namespace {
 
 constexpr std::array<std::string_view, 1> kSteps = {R"sql(
-CREATE TABLE traces(position INTEGER PRIMARY KEY, id TEXT UNIQUE, name TEXT, deleted INTEGER);
+CREATE TABLE traces(position INTEGER PRIMARY KEY, id TEXT UNIQUE, name TEXT, by_hand INTEGER, deleted INTEGER);
 CREATE TABLE artifacts(position INTEGER PRIMARY KEY, id TEXT UNIQUE, kind INTEGER, name TEXT, key TEXT, bytes INTEGER,
   checksum INTEGER);
 )sql"};
 
-constexpr sqlite::StoredFormat kCatalogFormat{.name = "catalogue", .application_id = 0x45544C43, .steps = kSteps};
-
 }  // namespace
+
+const sqlite::StoredFormat kCatalogFormat{.name = "catalogue", .application_id = 0x45544C43, .steps = kSteps};
 
 Catalog::Catalog(const std::string& path) : database_(path, sqlite::Database::Access::kCreate) {
   kCatalogFormat.migrate(database_);
@@ -26,15 +24,16 @@ Catalog::Catalog(const std::string& path) : database_(path, sqlite::Database::Ac
 std::vector<Catalog::TraceEntry> Catalog::traces() {
   const std::lock_guard lock(mutex_);
   std::vector<TraceEntry> entries;
-  for (auto row = database_.prepare("SELECT id, name, deleted FROM traces ORDER BY position"); row.step();) {
-    entries.push_back({row.text(0), row.text(1), row.integer<bool>(2)});
+  for (auto row = database_.prepare("SELECT id, name, by_hand, deleted FROM traces ORDER BY position"); row.step();) {
+    entries.push_back({row.text(0), row.text(1), row.integer<bool>(2), row.integer<bool>(3)});
   }
   return entries;
 }
 
-void Catalog::add_trace(const std::string& id, const std::string& name) {
+void Catalog::add_trace(const TraceEntry& entry) {
   const std::lock_guard lock(mutex_);
-  database_.prepare("INSERT INTO traces(id, name, deleted) VALUES(?, ?, 0)").run(id, name);
+  database_.prepare("INSERT INTO traces(id, name, by_hand, deleted) VALUES(?, ?, ?, ?)")
+      .run(entry.id, entry.name, entry.is_by_hand, entry.deleted);
 }
 
 void Catalog::mark_trace_deleted(const std::string& id) {

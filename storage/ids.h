@@ -12,6 +12,7 @@ using TypeId = uint32_t;
 
 // One process's lifetime: its pid plus 10^10 for each recorded process that has had that pid, itself included.
 enum class ProcessId : int64_t {};
+constexpr int64_t kProcessIdsPerPidUse = 10'000'000'000;
 
 // A joined stack. Equal ids mean equal frames.
 enum class StackId : int64_t {};

@@ -7,8 +7,23 @@
 
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
+#include "storage/os/process.h"
 
 namespace etwlens::storage {
+namespace {
+
+constexpr size_t kRandomIdBytes = 6;
+
+}  // namespace
+
+std::string random_id(char letter) {
+  return letter + os::random_hex(kRandomIdBytes);
+}
+
+bool is_random_id(std::string_view text, char letter) {
+  return text.size() == 1 + 2 * kRandomIdBytes && text[0] == letter &&
+         text.find_first_not_of("0123456789abcdef", 1) == text.npos;
+}
 
 void check_name(std::string_view name) {
   const bool has_control =

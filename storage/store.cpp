@@ -6,17 +6,15 @@
 #include "storage/ingest/trace_writer.h"
 #include "storage/ingest/upgrade.h"
 #include "storage/names.h"
-#include "storage/os/process.h"
 #include "storage/symbols/library.h"
-#include "storage/trace/own_files.h"
+#include "storage/trace/trace_paths.h"
 
 namespace etwlens::storage {
 namespace {
 
 constexpr std::string_view kLatest = "latest";
 constexpr std::string_view kLive = "live";
-constexpr std::string_view kTraceSuffix = ".db";
-constexpr size_t kIdBytes = 6;
+constexpr char kTraceIdLetter = 't';
 
 std::string prepared_folder(const std::string& folder) {
   const std::string absolute = os::absolute_path(folder);
@@ -25,8 +23,7 @@ std::string prepared_folder(const std::string& folder) {
 }
 
 bool is_trace_id(std::string_view text) {
-  return text.size() == 1 + 2 * kIdBytes && text[0] == 't' &&
-         text.find_first_not_of("0123456789abcdef", 1) == text.npos;
+  return is_random_id(text, kTraceIdLetter);
 }
 
 void check_trace_name(const std::string& name) {
@@ -64,7 +61,7 @@ void Store::recover_traces() {
     listed.insert(entry.id);
     if (!is_trace_id(entry.id)) continue;
     if (!entry.deleted) {
-      traces_.push_back(open_trace(entry.id, entry.name));
+      traces_.push_back(open_trace(entry));
     } else if (remove_trace_file(trace_path(entry.id))) {
       catalog_.forget_trace(entry.id);
     }
@@ -79,28 +76,36 @@ void Store::recover_traces() {
       if (is_this && !os::exists(trace_path(id))) os::try_remove(companion);
     }
     if (!is_trace_id(id) || file != id + std::string(kTraceSuffix) || listed.contains(id)) continue;
-    traces_.push_back(open_trace(id, id));
-    catalog_.add_trace(id, traces_.back()->name());
+    traces_.push_back(open_trace({id, id}));
+    catalog_.add_trace({id, traces_.back()->name(), traces_.back()->is_by_hand()});
   }
 }
 
-// A file that cannot be opened costs only its own trace.
-std::shared_ptr<Trace> Store::open_trace(const std::string& id, const std::string& name, TraceState state) const {
+TraceInfo Store::load_info(const std::string& id) const {
   const std::string path = trace_path(id);
-  TraceInfo info;
-  try {
-    if (!os::exists(path)) {
-      throw Error(ErrorCode::kNotFound, "The trace's file is missing from the data folder.",
-                  "Put it back and restart etwlens, or delete the trace.");
-    }
-    info = open_and_upgrade(path);
-    info.state = state;
-  } catch (const Error& error) {
-    info = {.name = name, .state = TraceState::kUnreadable, .warnings = {error.detail(), error.remedy()}};
+  if (!os::exists(path)) {
+    throw Error(ErrorCode::kNotFound, "The trace's file is missing from the data folder.",
+                "Put it back and restart etwlens, or delete the trace.");
   }
+  TraceInfo info = open_and_upgrade(path);
   info.id = id;
   info.bytes = trace_file_bytes(path);
-  return std::make_shared<Trace>(path, std::move(info));
+  return info;
+}
+
+// A file that cannot be opened costs only its own trace.
+std::shared_ptr<Trace> Store::open_trace(const Catalog::TraceEntry& entry) const {
+  const std::string path = trace_path(entry.id);
+  try {
+    return std::make_shared<Trace>(path, load_info(entry.id));
+  } catch (const Error& error) {
+    return std::make_shared<Trace>(path, TraceInfo{.id = entry.id,
+                                                   .name = entry.name,
+                                                   .state = TraceState::kUnreadable,
+                                                   .is_by_hand = entry.is_by_hand,
+                                                   .bytes = trace_file_bytes(path),
+                                                   .warnings = {error.detail(), error.remedy()}});
+  }
 }
 
 std::string Store::trace_path(const std::string& id) const {
@@ -130,8 +135,7 @@ std::shared_ptr<Trace> Store::find(const std::string& id_or_name) const {
                 "GET /api/v1/status says why. GET /api/v1/traces lists the stored traces.");
   }
   if (id_or_name == kLatest) {
-    const auto is_by_hand = [](const auto& trace) { return !trace->is_always_on() && trace->info().kind != "excerpt"; };
-    const auto latest = std::find_if(traces_.rbegin(), traces_.rend(), is_by_hand);
+    const auto latest = std::find_if(traces_.rbegin(), traces_.rend(), std::mem_fn(&Trace::is_by_hand));
     if (latest != traces_.rend()) return *latest;
     throw Error(ErrorCode::kNotFound, "No trace has been imported or started by hand yet.",
                 "Import one with: etwlens import FILE");
@@ -168,7 +172,7 @@ std::vector<std::shared_ptr<Trace>> Store::traces_of_session(const std::string& 
 TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recording,
                            const std::function<RecordingOutcome(TraceWriter&)>& fill) {
   check_trace_name(label.name);
-  const std::string id = 't' + os::random_hex(kIdBytes);
+  const std::string id = random_id(kTraceIdLetter);
   const std::string unfinished = os::join(scratch_folder_, id);
   try {
     {
@@ -180,9 +184,10 @@ TraceInfo Store::add_trace(const TraceLabel& label, const RecordingInfo& recordi
       if (os::exists(companions[index])) os::rename_durably(companions[index], companion_paths(trace_path(id))[index]);
     }
     os::rename_durably(unfinished, trace_path(id));
-    const std::shared_ptr<Trace> trace =
-        open_trace(id, label.name, label.session.empty() ? TraceState::kComplete : TraceState::kRecording);
-    catalog_.add_trace(id, label.name);
+    TraceInfo info = load_info(id);
+    if (!label.session.empty()) info.state = TraceState::kRecording;
+    const auto trace = std::make_shared<Trace>(trace_path(id), std::move(info));
+    catalog_.add_trace({id, label.name, trace->is_by_hand()});
     const std::lock_guard lock(mutex_);
     return traces_.emplace_back(trace)->info();
   } catch (...) {
@@ -197,17 +202,18 @@ bool Store::rewrite_trace(const std::string& id_or_name, const RecordingInfo& re
                           std::chrono::milliseconds patience) {
   const std::shared_ptr<Trace> trace = find(id_or_name);
   const TraceInfo earlier = trace->info();
-  const std::string unfinished = os::join(scratch_folder_, os::random_hex(kIdBytes));
+  const std::string unfinished = os::join(scratch_folder_, random_id(kTraceIdLetter));
   const auto replace = [&] {
     indexes_.forget(earlier.id);
     os::rename_durably(unfinished, trace->path());
-    return open_trace(earlier.id, earlier.name)->info();
+    return load_info(earlier.id);
   };
   try {
     {
       const TraceLabel label{.name = earlier.name,
                              .kind = earlier.kind,
                              .made_up = earlier.made_up,
+                             .is_by_hand = earlier.is_by_hand,
                              .revision = earlier.revision + 1,
                              .facts = earlier.facts};
       TraceWriter writer(unfinished, label, recording);

@@ -64,8 +64,8 @@ class Store {
 
  private:
   std::string trace_path(const std::string& id) const;
-  std::shared_ptr<Trace> open_trace(const std::string& id, const std::string& name,
-                                    TraceState state = TraceState::kComplete) const;
+  TraceInfo load_info(const std::string& id) const;
+  std::shared_ptr<Trace> open_trace(const Catalog::TraceEntry& entry) const;
   void recover_traces();
   std::shared_ptr<Trace> find(const std::string& id_or_name) const;
 

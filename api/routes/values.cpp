@@ -80,20 +80,9 @@ Schema frame_schema() {
 }
 
 Json loss_json(const storage::TraceInfo& trace, TimeRange range) {
-  std::array<uint64_t, 3> by_stage{};
-  uint64_t buffers = 0;
-  const std::vector<storage::Loss> losses = trace.losses_in(range);
-  for (const storage::Loss& loss : losses) {
-    by_stage.at(static_cast<size_t>(loss.stage)) += loss.events;
-    buffers += loss.buffers;
-  }
-  const auto is_outage = [](const storage::Loss& loss) { return loss.events == 0 && loss.buffers == 0; };
-  return {{"events", by_stage[0] + by_stage[1] + by_stage[2]},
-          {"buffers", buffers},
-          {"outages", std::ranges::count_if(losses, is_outage)},
-          {"kernel", by_stage[0]},
-          {"queue", by_stage[1]},
-          {"store", by_stage[2]}};
+  const storage::LossTotal lost = trace.loss_in(range);
+  return {{"events", lost.events()}, {"buffers", lost.buffers}, {"outages", lost.outages},
+          {"kernel", lost.kernel},   {"queue", lost.queue},     {"store", lost.store}};
 }
 
 Schema loss_schema() {

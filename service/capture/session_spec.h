@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 
@@ -12,6 +13,8 @@ namespace etwlens::capture {
 
 constexpr const char* kLiveKind = "live";
 constexpr const char* kReplayKind = "replay";
+// A replay loses nothing while its writer waits for readers.
+constexpr std::chrono::seconds kReplayReaderPatience{5};
 
 // All that a session is, whatever its source.
 struct SessionSpec {

@@ -118,6 +118,7 @@ void Sessions::add_source(SessionSpec& spec, const api::SessionRequest& request)
   if (request.replay) {
     const storage::TraceInfo trace = store_.trace(request.replay->trace);
     spec.recorder.made_up = trace.made_up;
+    spec.recorder.reader_patience = kReplayReaderPatience;
     spec.make_source = [this, replay = api::ReplayRequest{trace.id, request.replay->speed, request.replay->loop}] {
       return make_replay_source(store_, replay, options_.time);
     };

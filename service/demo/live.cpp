@@ -22,7 +22,8 @@ void play_as_live(storage::Store& store, capture::Sessions& sessions, const std:
                                         .kind = capture::kReplayKind,
                                         .made_up = true,
                                         .is_always_on = true,
-                                        .retention = kRetention},
+                                        .retention = kRetention,
+                                        .reader_patience = capture::kReplayReaderPatience},
                            .make_source = [&store, replay] { return capture::make_replay_source(store, replay, {}); }});
 }
 

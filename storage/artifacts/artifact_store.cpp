@@ -14,12 +14,11 @@
 #include "storage/names.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
-#include "storage/os/process.h"
 
 namespace etwlens::storage {
 namespace {
 
-constexpr size_t kIdBytes = 6;
+constexpr char kIdLetter = 'a';
 constexpr size_t kPieceBytes = 1 << 20;
 constexpr size_t kPdbSignatureBytes = 64;
 
@@ -71,7 +70,9 @@ ArtifactStore::ArtifactStore(std::string folder, Catalog& catalog)
     : folder_(std::move(folder)), catalog_(catalog), artifacts_(catalog.artifacts()) {
   os::create_folder(folder_);
   for (const std::string& file : os::list_folder(folder_)) {
-    if (file.ends_with(".tmp")) os::try_remove(os::join(folder_, file));  // an upload that a crash cut off
+    // An upload or a removal that a crash cut off.
+    const bool is_unlisted = is_random_id(file, kIdLetter) && std::ranges::count(artifacts_, file, &Artifact::id) == 0;
+    if (is_unlisted || file.ends_with(".tmp")) os::try_remove(os::join(folder_, file));
   }
 }
 
@@ -85,7 +86,7 @@ Artifact ArtifactStore::add(const std::string& name, const ByteSource& content,
   if (content.size() == 0) {
     throw Error(ErrorCode::kUnreadable, "The file is empty.", "Send the file as the body: curl --data-binary @FILE.");
   }
-  Artifact artifact{.id = 'a' + os::random_hex(kIdBytes), .name = name, .bytes = content.size()};
+  Artifact artifact{.id = random_id(kIdLetter), .name = name, .bytes = content.size()};
   const auto manifest = examine(content, declared_kind, artifact);
   os::TempFile copy(folder_);
   for (uint64_t offset = 0; offset < content.size(); offset += kPieceBytes) {

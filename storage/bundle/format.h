@@ -25,6 +25,8 @@ enum class BundleRecord : uint8_t {
   kImageName = 10,
   kImage = 11,
   kEnd = 12,
+  // From here on, a kind that a reader does not know is skipped. So a later etwlens can add what is not essential.
+  kFirstOptional = 128,
 };
 
 // Export keeps to the limits that import sets. Images have those of one Intel PT request besides.

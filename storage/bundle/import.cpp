@@ -19,6 +19,7 @@ namespace etwlens::storage {
 namespace {
 
 constexpr std::string_view kRecordSubject = "A record of the bundle";
+constexpr std::string_view kLongerThanLayout = "a record is longer than its layout";
 constexpr size_t kRecordHeadSize = 5;
 constexpr size_t kMaxSmallRecordBytes = 4 << 20;
 constexpr uint64_t kMaxStateBytes = uint64_t{512} << 20;
@@ -96,8 +97,9 @@ class BundleImport {
         continue;
       }
       ByteCursor in = records_.body(head);
+      if (head.kind >= BundleRecord::kFirstOptional) continue;
       add(head.kind, in);
-      if (!in.at_end()) refuse_bundle("a record is longer than its layout");
+      if (!in.at_end()) refuse_bundle(kLongerThanLayout);
     }
     if (records_.remaining() != 0) refuse_bundle("bytes follow its end");
     progress.check();
@@ -213,8 +215,10 @@ TraceInfo import_bundle(Store& store, const std::string& name, const ByteSource&
   if (head.kind != BundleRecord::kTrace) refuse_bundle("it does not begin by describing its trace");
   ByteCursor in = records.body(head);
   const TraceInfo info = read_bundle_trace(in);
+  if (!in.at_end()) refuse_bundle(kLongerThanLayout);
   // A raw stream's snapshots have no time of day. No other kind may be claimed: some stand for a session or a dump.
-  const TraceLabel label{name, info.kind == "heap_stream" ? info.kind : "bundle", info.made_up};
+  const TraceLabel label{name, std::string(info.kind == kHeapStreamTraceKind ? kHeapStreamTraceKind : kBundleTraceKind),
+                         info.made_up};
   const RecordingInfo recording{
       .start = info.start, .os_build = info.os_build, .cpus = info.cpus, .pointer_size = info.pointer_size};
   return store.add_trace(label, recording, [&](TraceWriter& writer) {

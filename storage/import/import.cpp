@@ -28,7 +28,7 @@ class Import {
     std::vector<etl::NamedSource> sources;
     for (const Unpacked::File& file : unpacked_.files()) sources.push_back({file.name, file.source});
     etl::Reader reader(std::move(sources));
-    return add("etl", reader.info(), [&](TraceWriter& writer) {
+    return add(kEtlTraceKind, reader.info(), [&](TraceWriter& writer) {
       for (uint64_t count = 0; const Event* const event = reader.next(); ++count) {
         if (count % kEventsBetweenReports == 0) progress_.report(reader.bytes_done(), reader.bytes_total());
         writer.add(*event);
@@ -53,7 +53,7 @@ class Import {
 
   // Several streams make a series, in the order of their names.
   TraceInfo heap_streams() {
-    return add("heap_stream", {.start = FileTime::now()}, [&](TraceWriter& writer) {
+    return add(kHeapStreamTraceKind, {.start = FileTime::now()}, [&](TraceWriter& writer) {
       uint32_t instance = 0;
       for (const Unpacked::File& file : unpacked_.files()) {
         const writers::SnapshotOrigin origin{.at = {instance}, .instance = instance + 1};
@@ -69,7 +69,7 @@ class Import {
 
   TraceInfo umdh_files() {
     const UmdhSeries series(unpacked_.files(), options_.umdh_base, progress_);
-    return add(std::string(kUmdhTraceKind), {.start = series.start()}, [&](TraceWriter& writer) {
+    return add(kUmdhTraceKind, {.start = series.start()}, [&](TraceWriter& writer) {
       series.write([&](const Event& event) {
         progress_.check();
         writer.add(event);
@@ -80,7 +80,7 @@ class Import {
 
   // Each file makes one ProcessorTrace event.
   TraceInfo processor_traces() {
-    return add("intel_pt", {.start = FileTime::now()}, [&](TraceWriter& writer) {
+    return add(kIntelPtTraceKind, {.start = FileTime::now()}, [&](TraceWriter& writer) {
       RecordingOutcome outcome{.warnings = {std::string(kNoTimes)}};
       int64_t count = 0;
       for (const Unpacked::File& file : unpacked_.files()) {
@@ -116,9 +116,9 @@ class Import {
     }
   }
 
-  TraceInfo add(const std::string& kind, const RecordingInfo& recording,
+  TraceInfo add(std::string_view kind, const RecordingInfo& recording,
                 const std::function<RecordingOutcome(TraceWriter&)>& fill) {
-    return store_.add_trace({options_.name, kind, options_.made_up}, recording, [&](TraceWriter& writer) {
+    return store_.add_trace({options_.name, std::string(kind), options_.made_up}, recording, [&](TraceWriter& writer) {
       RecordingOutcome outcome = fill(writer);
       outcome.warnings.insert(outcome.warnings.end(), unpacked_.warnings().begin(), unpacked_.warnings().end());
       progress_.check();

@@ -6,6 +6,7 @@
 
 #include "decoder/base/units.h"
 #include "storage/store.h"
+#include "storage/trace/own_files.h"
 
 namespace etwlens::storage {
 namespace {
@@ -62,12 +63,15 @@ TraceInfo save_excerpt(Store& store, TraceReader& reader, const Excerpt& excerpt
   const TraceInfo info = excerpt_info(reader.info(), excerpt.range);
   const RecordingInfo recording{
       .start = info.start, .os_build = info.os_build, .cpus = info.cpus, .pointer_size = info.pointer_size};
-  return store.add_trace({.name = name, .kind = "excerpt", .made_up = info.made_up}, recording,
-                         [&](TraceWriter& writer) {
-                           ExcerptWriter sink(writer, info, max_bytes);
-                           read_excerpt(reader, excerpt, sink);
-                           return RecordingOutcome{.warnings = info.warnings};
-                         });
+  const TraceLabel label{
+      .name = name, .kind = std::string(kExcerptTraceKind), .made_up = info.made_up, .is_by_hand = false};
+  return store.add_trace(label, recording, [&](TraceWriter& writer) {
+    ExcerptWriter sink(writer, info, max_bytes);
+    read_excerpt(reader, excerpt, sink);
+    for (const ByteBuffer& file : own_manifests(reader.database())) add_own_manifest(writer.database(), file);
+    copy_own_images(own_images_folder(reader.path()), writer.images_folder());
+    return RecordingOutcome{.warnings = info.warnings};
+  });
 }
 
 }  // namespace etwlens::storage

@@ -35,6 +35,7 @@ class ExcerptWriter final : public ExcerptSink {
 };
 
 // Stores an excerpt as a complete trace of the kind "excerpt". It belongs to no session, and so never expires.
+// It is for rules, so it is not "latest". The images and manifests that came with the source come along.
 TraceInfo save_excerpt(Store& store, TraceReader& reader, const Excerpt& excerpt, const std::string& name,
                        uint64_t max_bytes = ExcerptWriter::kUnlimited);
 

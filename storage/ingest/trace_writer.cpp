@@ -26,6 +26,7 @@ TraceWriter::TraceWriter(const std::string& path, const TraceLabel& label, const
             .session = label.session,
             .made_up = label.made_up,
             .is_always_on = label.is_always_on,
+            .is_by_hand = label.is_by_hand && !label.is_always_on,
             .revision = label.revision,
             .start = recording.start,
             .os_build = recording.os_build,

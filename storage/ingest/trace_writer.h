@@ -13,6 +13,7 @@ struct TraceLabel {
   bool made_up = false;
   std::string session;  // set if a Recorder is to go on writing it
   bool is_always_on = false;
+  bool is_by_hand = true;  // false if a rule made it
   int64_t revision = 0;
   std::map<std::string, std::string> facts;
 };

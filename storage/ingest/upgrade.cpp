@@ -1,7 +1,9 @@
 #include "storage/ingest/upgrade.h"
 
+#include "storage/chunks/compression.h"
 #include "storage/ingest/chunk_sealer.h"
 #include "storage/ingest/dump_state.h"
+#include "storage/os/folder.h"
 #include "storage/trace/chunk_reader.h"
 
 namespace etwlens::storage {
@@ -32,6 +34,7 @@ void derive_again(sqlite::Database& database, const TraceInfo& info, const std::
 }  // namespace
 
 TraceInfo open_and_upgrade(const std::string& path) {
+  if (os::file_size(path) == 0) throw_damaged_chunk();  // it would pass for a new file
   // For writing even so: SQLite must be able to roll back an upgrade that was interrupted.
   sqlite::Database database(path, sqlite::Database::Access::kReadWrite);
   kTraceFormat.migrate(database);

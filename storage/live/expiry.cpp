@@ -44,7 +44,7 @@ Expiry::Expiry(Store& store, const Retention& retention, TraceEditor& current, S
 void Expiry::adopt(size_t number, const std::shared_ptr<Trace>& trace) {
   Account& account = accounts_[number] = {.trace = trace, .used_bytes = trace->info().bytes, .has_free_pages = true};
   try {
-    TraceEditor editor(trace, max_log_bytes(retention_));
+    TraceEditor editor(trace, max_log_bytes(retention_), current_.patience());
     account.used_bytes = editor.used_bytes();
     for (const SealedChunk& chunk : editor.chunks()) ledger_.add({number, chunk, editor.info().time_at(chunk.last_ts)});
   } catch (const Error&) {
@@ -143,7 +143,7 @@ void Expiry::expire_in_earlier(size_t number, const std::vector<SealedChunk>& ch
   account.is_spent = !chunks.empty() && !ledger_.holds_events_of(number);
   if (account.is_spent) return;
   try {
-    TraceEditor editor(account.trace, max_log_bytes(retention_));
+    TraceEditor editor(account.trace, max_log_bytes(retention_), current_.patience());
     expire(editor, account, chunks);
     editor.shrink_to(0);
     account.has_free_pages = editor.database().integer("PRAGMA freelist_count") != 0;

@@ -10,7 +10,7 @@ constexpr Nanos kClockTolerance = 1'000'000;
 
 // An outage has no count, so a sum would hide it.
 std::pair<LossStage, bool> kind_of(const Loss& loss) {
-  return {loss.stage, loss.events == 0 && loss.buffers == 0};
+  return {loss.stage, loss.is_outage()};
 }
 
 Nanos clamped(Nanos ts) {

@@ -1,6 +1,7 @@
 #include "storage/live/recorder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "storage/ingest/trace_writer.h"
 #include "storage/live/expiry.h"
@@ -12,15 +13,15 @@ namespace {
 
 // All that must be made afresh from the file after a failed write.
 struct OpenFile {
-  OpenFile(Store& store, const std::shared_ptr<Trace>& trace, const Retention& retention,
+  OpenFile(Store& store, const std::shared_ptr<Trace>& trace, const RecorderOptions& options,
            const std::vector<Clock>& clocks)
-      : editor(trace, Expiry::max_log_bytes(retention)),
+      : editor(trace, Expiry::max_log_bytes(options.retention), options.reader_patience),
         ingest(editor.database(), editor.info(), clocks,
                [this](const SealedChunk& chunk) {
                  expiry.note(chunk);
                  chunk_bytes += chunk.bytes;
                }),
-        expiry(store, retention, editor, ingest.stacks()) {}
+        expiry(store, options.retention, editor, ingest.stacks()) {}
 
   uint64_t written_bytes() { return chunk_bytes + ingest.stacks().part_bytes(); }
 
@@ -32,7 +33,12 @@ struct OpenFile {
 };
 
 std::shared_ptr<Trace> create_trace(Store& store, const RecorderOptions& options, const RecordingInfo& recording) {
-  const TraceLabel label{options.name, options.kind, options.made_up, options.session, options.is_always_on};
+  const TraceLabel label{.name = options.name,
+                         .kind = options.kind,
+                         .made_up = options.made_up,
+                         .session = options.session,
+                         .is_always_on = options.is_always_on,
+                         .is_by_hand = options.is_by_hand};
   const std::string id = store.add_trace(label, recording, [](TraceWriter&) { return RecordingOutcome(); }).id;
   const std::vector<std::shared_ptr<Trace>> traces = store.traces_of_session(options.session);
   return *std::ranges::find(traces, id, &Trace::id);
@@ -44,12 +50,15 @@ class Recorder::State {
  public:
   State(Store& store, const RecorderOptions& options, const RecordingInfo& recording)
       : store_(store),
-        retention_(options.retention),
+        options_(options),
         clocks_(recording.clocks),
         trace_(create_trace(store, options, recording)),
         now_(recording.start) {
-    retention_.max_bytes = std::max(retention_.max_bytes, kMinRecordingBytes);
     notes.start = recording.start;
+  }
+
+  // The session's earlier trace must be complete by now, as expiry may change it.
+  void open() {
     attempt([] {});
   }
 
@@ -62,8 +71,8 @@ class Recorder::State {
     if (!file_) return;
     attempt([&] { file_->ingest.add(event); });
     // A flood is committed sooner, or a second of it could outgrow the log's limit.
-    if (file_ && file_->written_bytes() - file_->written_at_commit > Expiry::max_log_bytes(retention_) / 4)
-      commit(now_);
+    const uint64_t flood_bytes = Expiry::max_log_bytes(options_.retention) / 4;
+    if (file_ && file_->written_bytes() - file_->written_at_commit > flood_bytes) commit(now_);
   }
 
   void set_clock(uint16_t index, const Clock& clock) {
@@ -124,7 +133,7 @@ class Recorder::State {
 
   void reopen() {
     note_unsaved_as_lost();
-    file_.emplace(store_, trace_, retention_, clocks_);
+    file_.emplace(store_, trace_, options_, clocks_);
   }
 
   // Readers are told at once, though the file may not take it yet.
@@ -138,7 +147,7 @@ class Recorder::State {
   }
 
   Store& store_;
-  Retention retention_;
+  const RecorderOptions& options_;
   std::vector<Clock> clocks_;
   std::shared_ptr<Trace> trace_;
   FileTime now_;
@@ -147,7 +156,10 @@ class Recorder::State {
 };
 
 Recorder::Recorder(Store& store, const RecorderOptions& options, const RecordingInfo& recording)
-    : state_(std::make_unique<State>(store, options, recording)) {}
+    : store_(store), options_(options) {
+  options_.retention.max_bytes = std::max(options_.retention.max_bytes, kMinRecordingBytes);
+  begin_new_trace(recording);
+}
 
 Recorder::~Recorder() {
   state_->finish();
@@ -155,6 +167,12 @@ Recorder::~Recorder() {
 
 const std::string& Recorder::trace_id() const {
   return state_->trace_id();
+}
+
+void Recorder::begin_new_trace(const RecordingInfo& recording) {
+  const std::unique_ptr<State> earlier = std::exchange(state_, std::make_unique<State>(store_, options_, recording));
+  if (earlier) earlier->finish();
+  state_->open();
 }
 
 void Recorder::add(const Event& event) {
@@ -188,9 +206,7 @@ void Recorder::commit(FileTime now) {
 }
 
 uint64_t Recorder::events_lost() const {
-  uint64_t events = 0;
-  for (const Loss& loss : state_->notes.losses) events += loss.stage == LossStage::kStore ? loss.events : 0;
-  return events;
+  return state_->notes.loss_in({}).store;
 }
 
 }  // namespace etwlens::storage

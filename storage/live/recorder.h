@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -19,6 +20,10 @@ struct RecorderOptions {
   bool made_up = false;
   bool is_always_on = false;  // its trace answers to "live", and is never "latest"
   Retention retention;
+  bool is_by_hand = true;  // false if a rule started it
+  // How long readers may hold up a full write-ahead log before they are cancelled. Events pile up meanwhile, unless
+  // the source can wait.
+  std::chrono::milliseconds reader_patience{400};
 };
 
 // Writes a trace that can be read while it grows, and keeps it within its limits. One thread uses it.
@@ -30,6 +35,9 @@ class Recorder {
   ~Recorder();
 
   const std::string& trace_id() const;
+  // Completes the trace and goes on in another. That one is listed first, so the session always has one that is
+  // recording. If this throws, the recording goes on as it was.
+  void begin_new_trace(const RecordingInfo& recording);
 
   // In any order. Events that cannot be stored, as on a full disk, are counted as lost instead.
   void add(const Event& event);
@@ -53,6 +61,8 @@ class Recorder {
 
  private:
   class State;
+  Store& store_;
+  RecorderOptions options_;
   std::unique_ptr<State> state_;
 };
 

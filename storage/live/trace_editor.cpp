@@ -10,17 +10,16 @@
 namespace etwlens::storage {
 namespace {
 
-// While the writer waits for readers, live events pile up in the queue before it. A replay just waits too.
-constexpr int kPatienceMs = 400;
-constexpr int kReplayPatienceMs = 5000;
+constexpr std::chrono::milliseconds kCancelRound{400};
 constexpr int kMaxCancelRounds = 25;
 constexpr uint64_t kLogBytesPerCheckpoint = 4 << 20;
 
 }  // namespace
 
-TraceEditor::TraceEditor(std::shared_ptr<Trace> trace, uint64_t max_log_bytes)
+TraceEditor::TraceEditor(std::shared_ptr<Trace> trace, uint64_t max_log_bytes, std::chrono::milliseconds patience)
     : visit_(std::move(trace), unused_progress_),
       max_log_bytes_(max_log_bytes),
+      patience_(patience),
       database_(visit_.trace().path(), sqlite::Database::Access::kReadWrite),
       info_(visit_.trace().info()),
       page_size_(static_cast<uint64_t>(database_.integer("PRAGMA page_size"))) {
@@ -75,7 +74,7 @@ void TraceEditor::commit() {
 
 void TraceEditor::commit_and_close() {
   publish();
-  if (!try_to_empty_log(0)) keep_log_within_limit();
+  if (!try_to_empty_log({})) keep_log_within_limit();
   visit_.trace().publish(info_);  // with its final size
 }
 
@@ -83,10 +82,10 @@ void TraceEditor::commit_and_close() {
 // notice, and writing on meanwhile would break the limit.
 void TraceEditor::keep_log_within_limit() {
   if (log_bytes() <= max_log_bytes_) return;
-  if (try_to_empty_log(info_.kind == "replay" ? kReplayPatienceMs : kPatienceMs)) return;
+  if (try_to_empty_log(patience_)) return;
   for (int round = 0; round < kMaxCancelRounds; ++round) {
     visit_.trace().cancel_readers("The query was stopped because it held up a recording for too long.");
-    if (try_to_empty_log(kPatienceMs)) return;
+    if (try_to_empty_log(kCancelRound)) return;
   }
 }
 
@@ -99,10 +98,12 @@ void TraceEditor::publish() {
   visit_.trace().publish(info_);
 }
 
-bool TraceEditor::try_to_empty_log(int patience_ms) {
-  sqlite3_busy_timeout(database_.handle(), patience_ms);
-  return sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr) ==
-         SQLITE_OK;
+bool TraceEditor::try_to_empty_log(std::chrono::milliseconds patience) {
+  database_.set_patience(patience);
+  const int result =
+      sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  database_.set_patience();
+  return result == SQLITE_OK;
 }
 
 uint64_t TraceEditor::log_bytes() const {

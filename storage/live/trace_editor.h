@@ -1,7 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "storage/ingest/chunk_sealer.h"
 #include "storage/trace/trace.h"
@@ -11,8 +12,10 @@ namespace etwlens::storage {
 // The one connection that changes a recorded trace while others read it. A transaction is always open.
 class TraceEditor {
  public:
-  TraceEditor(std::shared_ptr<Trace> trace, uint64_t max_log_bytes);
+  // Readers that keep the log past `max_log_bytes` for longer than `patience` are cancelled.
+  TraceEditor(std::shared_ptr<Trace> trace, uint64_t max_log_bytes, std::chrono::milliseconds patience);
 
+  std::chrono::milliseconds patience() const { return patience_; }
   sqlite::Database& database() { return database_; }
   TraceInfo& info() { return info_; }
 
@@ -32,12 +35,13 @@ class TraceEditor {
  private:
   void publish();
   void keep_log_within_limit();
-  bool try_to_empty_log(int patience_ms);
+  bool try_to_empty_log(std::chrono::milliseconds patience);
   uint64_t log_bytes() const;
 
   Progress unused_progress_;
   Trace::Visit visit_;
   uint64_t max_log_bytes_;
+  std::chrono::milliseconds patience_;
   sqlite::Database database_;
   TraceInfo info_;
   uint64_t page_size_;

@@ -42,6 +42,14 @@ SqlRows::SqlRows(TraceReader& reader, const std::string& sql, const SqlLimits& l
 }
 
 bool SqlRows::next(std::vector<Cell>& row) {
+  try {
+    return read_row(row);
+  } catch (const std::bad_alloc&) {
+    throw sandbox_.out_of_memory();
+  }
+}
+
+bool SqlRows::read_row(std::vector<Cell>& row) {
   row.clear();
   if (!sandbox_.step(statement_)) return false;
   row.reserve(columns_.size());

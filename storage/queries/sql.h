@@ -19,6 +19,8 @@ class SqlRows {
   size_t bytes() const { return bytes_; }
 
  private:
+  bool read_row(std::vector<Cell>& row);
+
   Sandbox sandbox_;
   sqlite::Statement statement_;
   std::vector<std::string> columns_;

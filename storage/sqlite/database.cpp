@@ -1,16 +1,16 @@
 #include "storage/sqlite/database.h"
 
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
 #include "storage/os/failure.h"
 #include "storage/sqlite/memory_budget.h"
+#include "storage/sqlite/page_checksums.h"
 
 namespace etwlens::sqlite {
 namespace {
-
-constexpr int kBusyTimeoutMs = 10'000;
 
 // SQLite reports a quota, a limit on file size, or no room for a new file as a plain I/O failure.
 bool ran_out_of_room(sqlite3* handle) {
@@ -28,8 +28,14 @@ bool ran_out_of_room(sqlite3* handle) {
   }
   if (code == SQLITE_NOMEM) throw std::bad_alloc();
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
-    throw Error(ErrorCode::kUnreadable, "A stored file is damaged: " + cause + ".",
-                "Restore the file from a backup, or delete the trace and import it again.");
+    const char* const path = sqlite3_db_filename(handle, "main");
+    throw Error(ErrorCode::kUnreadable,
+                fmt::format("The stored file {} is damaged: {}.", base_name(path != nullptr ? path : ""), cause),
+                "Restore it from a backup. Without one, delete its trace, or move the file out of the data folder.");
+  }
+  if (code == SQLITE_BUSY) {
+    throw Error(ErrorCode::kBusy, "A stored file stayed locked for too long.",
+                "Try again, and keep other programs, such as a backup, from locking files in the data folder.");
   }
   throw Error(ErrorCode::kInternal, "SQLite failed: " + cause + ".",
               "Check that the data folder can be read and written. If it can, report this with the log.");
@@ -40,8 +46,8 @@ void check(int result, sqlite3_stmt* statement) {
 }
 
 int open_flags(Database::Access access) {
-  if (access == Database::Access::kReadOnly) return SQLITE_OPEN_READONLY;
-  return SQLITE_OPEN_READWRITE | (access == Database::Access::kCreate ? SQLITE_OPEN_CREATE : 0);
+  if (access == Database::Access::kReadOnly) return SQLITE_OPEN_READONLY | SQLITE_OPEN_URI;
+  return SQLITE_OPEN_READWRITE | (access == Database::Access::kReadWrite ? 0 : SQLITE_OPEN_CREATE);
 }
 
 }  // namespace
@@ -70,7 +76,9 @@ std::string Statement::text(int column) const {
 
 Bytes Statement::blob(int column) const {
   const auto* data = static_cast<const uint8_t*>(sqlite3_column_blob(handle_.get(), column));
-  return {data, static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column))};
+  // Null also stands for an empty value.
+  if (data == nullptr && sqlite3_errcode(sqlite3_db_handle(handle_.get())) == SQLITE_NOMEM) throw std::bad_alloc();
+  return data != nullptr ? Bytes(data, static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column))) : Bytes();
 }
 
 int64_t Statement::raw_integer(int column) const {
@@ -94,7 +102,11 @@ void Statement::bind_integer(int index, int64_t value) {
   check(sqlite3_bind_int64(handle_.get(), index, value), handle_.get());
 }
 
-void Statement::bind_null(int index) {
+void Statement::bind(int index, double value) {
+  check(sqlite3_bind_double(handle_.get(), index, value), handle_.get());
+}
+
+void Statement::bind(int index, std::monostate /*null*/) {
   check(sqlite3_bind_null(handle_.get(), index), handle_.get());
 }
 
@@ -105,14 +117,24 @@ void Database::Close::operator()(sqlite3* handle) const {
 Database::Database(const std::string& path, Access access) {
   MemoryBudget::install();
   sqlite3* opened = nullptr;
-  const int result = sqlite3_open_v2(path.c_str(), &opened, open_flags(access) | SQLITE_OPEN_NOMUTEX, nullptr);
+  const char* const vfs = access == Access::kCreatePlain ? nullptr : checksum_vfs();
+  const int result = sqlite3_open_v2(path.c_str(), &opened, open_flags(access) | SQLITE_OPEN_NOMUTEX, vfs);
   handle_.reset(opened);
   if (result != SQLITE_OK) fail(opened);
-  sqlite3_busy_timeout(opened, kBusyTimeoutMs);
-  sqlite3_db_config(opened, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
-  sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, nullptr);
-  // Debian turns this on, which makes every delete rewrite its pages.
-  execute("PRAGMA secure_delete = OFF");
+  set_patience();
+  int reserved = kPageChecksumBytes;
+  if (access == Access::kCreate) sqlite3_file_control(opened, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
+  // A trace file may have been copied in from anywhere, so its schema gets to run nothing.
+  for (const int feature : {SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_VIEW,
+                            SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER}) {
+    sqlite3_db_config(opened, feature, 0, nullptr);
+  }
+  // Neither reads the file. Debian turns secure_delete on, which makes every delete rewrite its pages.
+  execute("PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON");
+}
+
+void Database::set_patience(std::chrono::milliseconds patience) {
+  sqlite3_busy_timeout(handle_.get(), static_cast<int>(patience.count()));
 }
 
 void Database::execute(const std::string& sql) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <variant>
 
 #include "decoder/base/bytes.h"
 
@@ -38,6 +40,20 @@ class Statement {
   // Ends the read, if rows were left.
   void reset();
 
+  // One value at a time, from index 1, after reset().
+  template <Integer T>
+  void bind(int index, T value) {
+    bind_integer(index, static_cast<int64_t>(value));
+  }
+  template <typename T>
+  void bind(int index, const std::optional<T>& value) {
+    value ? bind(index, *value) : bind(index, std::monostate());
+  }
+  void bind(int index, double value);
+  void bind(int index, std::string_view text);
+  void bind(int index, Bytes bytes);
+  void bind(int index, std::monostate null);
+
   template <Integer T = int64_t>
   T integer(int column) const {
     return static_cast<T>(raw_integer(column));
@@ -58,18 +74,7 @@ class Statement {
     void operator()(sqlite3_stmt* handle) const;
   };
 
-  template <Integer T>
-  void bind(int index, T value) {
-    bind_integer(index, static_cast<int64_t>(value));
-  }
-  template <typename T>
-  void bind(int index, const std::optional<T>& value) {
-    value ? bind(index, *value) : bind_null(index);
-  }
-  void bind(int index, std::string_view text);
-  void bind(int index, Bytes bytes);
   void bind_integer(int index, int64_t value);
-  void bind_null(int index);
   int64_t raw_integer(int column) const;
 
   std::unique_ptr<sqlite3_stmt, Finalize> handle_;
@@ -78,10 +83,15 @@ class Statement {
 // One connection, for one thread at a time. Failures throw Error.
 class Database {
  public:
-  enum class Access { kReadOnly, kReadWrite, kCreate };
+  enum class Access {
+    kReadOnly,
+    kReadWrite,
+    kCreate,
+    kCreatePlain,  // for other programs; every other file has a checksum on each page
+  };
 
   Database(const std::string& path, Access access);
-  static Database in_memory() { return {":memory:", Access::kCreate}; }
+  static Database in_memory() { return {":memory:", Access::kCreatePlain}; }
 
   // Any number of statements, without parameters.
   void execute(const std::string& sql);
@@ -89,6 +99,9 @@ class Database {
   // The first value of the first row, or 0.
   int64_t integer(std::string_view sql);
   int64_t last_row_id() const;
+
+  // How long a statement waits for another connection's lock.
+  void set_patience(std::chrono::milliseconds patience = std::chrono::seconds(10));
 
   sqlite3* handle() const { return handle_.get(); }
 

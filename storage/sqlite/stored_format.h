@@ -14,9 +14,8 @@ struct StoredFormat {
   // The first step creates the tables. A released step never changes: append another.
   std::span<const std::string_view> steps;
 
-  // Whether steps remain. Throws, leaving the file untouched, if it is of another kind or from a newer etwlens.
-  bool needs_migration(Database& database) const;
-  // Applies the remaining steps, all or none.
+  // Applies the remaining steps, all or none. Call it first on a connection: it then throws for a file of another kind
+  // or from a newer etwlens without having changed a byte of it, its journal or its log.
   void migrate(Database& database) const;
 };
 

@@ -14,7 +14,6 @@ namespace {
 using events::ProcessRecord;
 using events::StateChange;
 
-constexpr int64_t kIdsPerGeneration = 10'000'000'000;
 constexpr int64_t kMaxGeneration = 500'000'000;  // only a damaged file says more
 // The kernel's own field for the name holds 15 bytes, and some records give no more than that.
 constexpr size_t kShortestCutName = 14;
@@ -54,11 +53,11 @@ class ProcessFolder {
     Process process{.pid = record.pid};
     if (is_first) {
       const int64_t expired = select_expired_.with(record.pid).step() ? select_expired_.integer(0) : 0;
-      process.id = ProcessId{record.pid + (std::clamp<int64_t>(expired, 0, kMaxGeneration) + 1) * kIdsPerGeneration};
+      process.id = ProcessId{record.pid + (std::clamp<int64_t>(expired, 0, kMaxGeneration) + 1) * kProcessIdsPerPidUse};
       if (record.change == StateChange::kStart) process.owns.from = ts;
     } else {
       Process& previous = processes_.back();
-      process.id = ProcessId{static_cast<int64_t>(previous.id) + kIdsPerGeneration};
+      process.id = ProcessId{static_cast<int64_t>(previous.id) + kProcessIdsPerPidUse};
       // Without its Start, it may have had the pid ever since the one before was gone.
       const bool start_was_lost = record.change != StateChange::kStart && previous.end;
       process.owns.from = previous.owns.to = start_was_lost ? std::min(ts, *previous.end + kEchoWindow) : ts;
@@ -111,7 +110,7 @@ const Process* ProcessTimeline::at(uint32_t pid, Nanos ts) const {
 }
 
 const Process* ProcessTimeline::find(ProcessId id) const {
-  const auto order = [](ProcessId of) { return std::pair(static_cast<int64_t>(of) % kIdsPerGeneration, of); };
+  const auto order = [](ProcessId of) { return std::pair(static_cast<int64_t>(of) % kProcessIdsPerPidUse, of); };
   const auto found = std::ranges::lower_bound(processes_, order(id), {}, [&](const Process& p) { return order(p.id); });
   return found != processes_.end() && found->id == id ? &*found : nullptr;
 }

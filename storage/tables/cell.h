@@ -28,6 +28,10 @@ Cell integer_cell(const std::optional<T>& value) {
 inline Cell id_cell(uint32_t id) {
   return id == kNoId ? Cell{} : integer_cell(id);
 }
+inline std::optional<std::string_view> text_or_null(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
 inline Cell text_cell(std::string_view text) {
   return text.empty() ? Cell{} : Cell{text};
 }

@@ -30,6 +30,10 @@ enum EventColumn : size_t {
   kLevel,
   kMessage,
   kProblem,
+  kVersion,
+  kTask,
+  kKeyword,
+  kActivity,
 };
 
 constexpr auto kEventColumns = std::to_array<Column>({
@@ -50,6 +54,10 @@ constexpr auto kEventColumns = std::to_array<Column>({
     {"level", "INTEGER", Pushdown::kEquality},
     {"message", "TEXT"},
     {"problem", "TEXT"},
+    {"version", "INTEGER"},
+    {"task", "INTEGER"},
+    {"keyword", "TEXT"},
+    {"activity", "TEXT"},
 });
 
 bool type_fits(const TypeInfo& type, const Constraint& constraint) {
@@ -124,6 +132,10 @@ class EventCursor final : public TableCursor {
       case kLevel: return integer_cell(event_->type().type.level);
       case kMessage: return decoded().message ? text_cell(*decoded().message) : Cell{};
       case kProblem: return decoded().problem ? text_cell(*decoded().problem) : Cell{};
+      case kVersion: return integer_cell(event_->type().type.version);
+      case kTask: return integer_cell(event_->type().type.task);
+      case kKeyword: return sortable_hex_address(event_->type().type.keyword);
+      case kActivity: return activity_cell();
       default: return process_cell(column);
     }
   }
@@ -135,6 +147,11 @@ class EventCursor final : public TableCursor {
     const Process* const process = event_->process();
     if (process == nullptr) return {};
     return column == kProcess ? text_cell(process->name) : integer_cell(process->id);
+  }
+
+  Cell activity_cell() const {
+    const Guid activity = event_->record().activity;
+    return activity == Guid{} ? Cell{} : Cell{activity.to_string()};
   }
 
   const events::DecodedEvent& decoded() {

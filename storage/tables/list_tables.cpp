@@ -4,19 +4,16 @@
 
 #include "decoder/base/text.h"
 #include "storage/queries/event_counts.h"
+#include "storage/tables/cell.h"
 
 namespace etwlens::storage {
 namespace {
 
-std::optional<std::string_view> or_null(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional<std::string_view>(text);
-}
-
 void fill_processes(TraceReader& reader, sqlite::Database& database) {
   sqlite::Statement insert = database.prepare("INSERT INTO processes VALUES(?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Process& process : reader.index().processes.all()) {
-    insert.run(process.id, process.pid, or_null(process.name), or_null(process.command_line), process.parent_pid,
-               process.start, process.end, process.exit_status);
+    insert.run(process.id, process.pid, text_or_null(process.name), text_or_null(process.command_line),
+               process.parent_pid, process.start, process.end, process.exit_status);
   }
 }
 
@@ -25,23 +22,23 @@ void fill_threads(TraceReader& reader, sqlite::Database& database) {
   for (const Thread& thread : reader.index().threads.all()) {
     const Process* const process = reader.index().process_of(thread);
     insert.run(thread.tid, thread.pid, process != nullptr ? std::optional(process->id) : std::nullopt,
-               or_null(thread.name), thread.start, thread.end);
+               text_or_null(thread.name), thread.start, thread.end);
   }
 }
 
 void fill_modules(TraceReader& reader, sqlite::Database& database) {
   sqlite::Statement insert = database.prepare("INSERT INTO modules VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Module& module : reader.index().modules.all()) {
-    insert.run(module.pid, module.process, or_null(module.name), or_null(module.path),
-               sortable_hex_address(module.base), module.size, or_null(module.key), or_null(module.pdb),
-               or_null(module.pdb_key), module.start, module.end);
+    insert.run(module.pid, module.process, text_or_null(module.name), text_or_null(module.path),
+               sortable_hex_address(module.base), module.size, text_or_null(module.key), text_or_null(module.pdb),
+               text_or_null(module.pdb_key), module.start, module.end);
   }
 }
 
 void fill_event_types(TraceReader& reader, sqlite::Database& database) {
   sqlite::Statement insert = database.prepare("INSERT INTO event_types VALUES(?, ?, ?, ?)");
   for (const NameCount& type : count_by_name(reader, {})) {
-    insert.run(type.provider, or_null(type.provider_name), type.name, type.count);
+    insert.run(type.provider, text_or_null(type.provider_name), type.name, type.count);
   }
 }
 

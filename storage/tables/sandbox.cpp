@@ -28,8 +28,7 @@ Sandbox::Sandbox(TraceReader& reader, const SqlLimits& limits)
       deadline_(reader.progress(), limits.time),
       budget_(limits.memory_bytes),
       tables_(virtual_tables(reader)),
-      database_(sqlite::Database::in_memory()),
-      named_lists_(list_tables().size()) {
+      database_(sqlite::Database::in_memory()) {
   for (const ListTable& table : list_tables())
     database_.execute(fmt::format("CREATE TABLE {}({})", table.name, table.columns));
   for (const auto& table : tables_) attach(database_, *table);
@@ -41,23 +40,19 @@ Sandbox::Sandbox(TraceReader& reader, const SqlLimits& limits)
   sqlite3_limit(handle, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, kMaxLikePatternBytes);
   // Otherwise a misspelt "column" is silently taken for a string.
   sqlite3_db_config(handle, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
   sqlite3_set_authorizer(handle, authorize, this);
   const auto should_stop = [](void* progress) { return static_cast<Progress*>(progress)->should_stop() ? 1 : 0; };
   sqlite3_progress_handler(handle, kStepsBetweenChecks, should_stop, &reader.progress());
 }
 
-int Sandbox::authorize(void* self, int action, const char* first, const char* second, const char* /*database*/,
+int Sandbox::authorize(void* self, int action, const char* /*first*/, const char* second, const char* /*database*/,
                        const char* /*view*/) {
   Sandbox& sandbox = *static_cast<Sandbox*>(self);
-  if (!sandbox.restricted_ || action == SQLITE_SELECT || action == SQLITE_RECURSIVE) return SQLITE_OK;
+  if (!sandbox.restricted_ || action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE)
+    return SQLITE_OK;
   if (action == SQLITE_FUNCTION && !equals_ignoring_case(second, "fts3_tokenizer") &&
       !equals_ignoring_case(second, "load_extension")) {
-    return SQLITE_OK;
-  }
-  if (action == SQLITE_READ) {
-    for (size_t index = 0; index < list_tables().size(); ++index) {
-      if (equals_ignoring_case(list_tables()[index].name, first)) sandbox.named_lists_[index] = true;
-    }
     return SQLITE_OK;
   }
   sandbox.refused_ = true;
@@ -88,17 +83,24 @@ sqlite::Statement Sandbox::compile(const char* sql, const char** rest) {
   return sqlite::Statement(handle);
 }
 
+// The authorizer cannot tell: it does not hear of a table whose only columns in use are those of USING.
+bool Sandbox::mentions_table(std::string_view name) const {
+  return lower_case_sql_.find(name) != std::string::npos;
+}
+
 void Sandbox::fill_named_tables() {
   restricted_ = false;
   try {
     sqlite::Transaction transaction(database_);
-    for (size_t index = 0; index < named_lists_.size(); ++index) {
-      if (named_lists_[index]) list_tables()[index].fill(reader_, database_);
+    for (const ListTable& table : list_tables()) {
+      if (mentions_table(table.name)) table.fill(reader_, database_);
     }
     transaction.commit();
   } catch (const Error&) {
     reader_.progress().check();  // the true cause of an interrupted insert
     throw;
+  } catch (const std::bad_alloc&) {
+    throw out_of_memory();
   }
   restricted_ = true;
 }
@@ -114,7 +116,7 @@ std::string Sandbox::describe_tables() const {
   std::string text = "The tables are";
   for (const TableInfo& table : table_catalog(reader_)) {
     text += fmt::format(" {}", table.name);
-    if (lower_case_sql_.find(table.name) != std::string::npos) {
+    if (mentions_table(table.name)) {
       for (const auto& [name, type] : table.columns)
         text.append(&name == &table.columns.front().name ? "(" : ", ").append(name);
       text += ')';
@@ -125,6 +127,12 @@ std::string Sandbox::describe_tables() const {
   return text;
 }
 
+Error Sandbox::out_of_memory() const {
+  return {ErrorCode::kUnreadable,
+          fmt::format("The query needs more than {} MiB of memory.", limits_.memory_bytes >> 20),
+          "Narrow it with a condition on ts, pid or name."};
+}
+
 void Sandbox::fail(int result) {
   reader_.progress().check();
   for (const auto& table : tables_) {
@@ -133,10 +141,7 @@ void Sandbox::fail(int result) {
   if (refused_) throw not_a_single_select("A query may only read the trace's tables.");
   const std::string cause = narrow_to_utf8(as_bytes(sqlite3_errmsg(database_.handle())));
   switch (result & 0xFF) {
-    case SQLITE_NOMEM:
-      throw Error(ErrorCode::kUnreadable,
-                  fmt::format("The query needs more than {} MiB of memory.", limits_.memory_bytes >> 20),
-                  "Narrow it with a condition on ts, pid or name.");
+    case SQLITE_NOMEM: throw out_of_memory();
     case SQLITE_TOOBIG:
       throw Error(ErrorCode::kUnreadable,
                   fmt::format("The query makes a value of more than {} MiB.", limits_.value_bytes >> 20),

@@ -24,11 +24,14 @@ class Sandbox {
   // Exactly one statement. Every failure of the user's making throws a 4xx kind of Error.
   sqlite::Statement prepare(const std::string& sql);
   bool step(sqlite::Statement& statement);
+  // For a std::bad_alloc while the sandbox lives, which is its budget's doing.
+  Error out_of_memory() const;
 
  private:
   static int authorize(void* self, int action, const char* first, const char* second, const char* database,
                        const char* view);
   sqlite::Statement compile(const char* sql, const char** rest);
+  bool mentions_table(std::string_view name) const;
   void fill_named_tables();
   std::string describe_tables() const;
   [[noreturn]] void fail(int result);
@@ -42,7 +45,6 @@ class Sandbox {
   std::string lower_case_sql_;
   bool restricted_ = false;
   bool refused_ = false;
-  std::vector<bool> named_lists_;  // by position in list_tables()
 };
 
 }  // namespace etwlens::storage

@@ -21,13 +21,16 @@ constexpr auto kColumns = std::to_array<Column>({
 });
 
 constexpr double kUsualDepth = 30;
+constexpr unsigned kDepthBits = 20;
 
 class FrameCursor final : public TableCursor {
  public:
   FrameCursor(EventId event_id, std::vector<Frame> frames) : event_id_(event_id), frames_(std::move(frames)) {}
 
   bool next() override { return ++depth_ < static_cast<int64_t>(frames_.size()); }
-  int64_t row_id() const override { return depth_; }
+  int64_t row_id() const override {
+    return static_cast<int64_t>(static_cast<uint64_t>(event_id_) << kDepthBits) ^ depth_;
+  }
 
   Cell cell(size_t column) override {
     const Frame& frame = frames_[static_cast<size_t>(depth_)];

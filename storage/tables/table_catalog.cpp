@@ -39,7 +39,11 @@ std::vector<TableInfo> table_catalog(TraceReader& reader) {
   for (const auto& table : virtual_tables(reader)) {
     TableInfo& info = catalog.emplace_back(TableInfo{table->name(), table->description()});
     for (const Column& column : table->columns()) {
-      if (column.pushdown != Column::Pushdown::kArgument) info.columns.push_back({column.name, column.type});
+      if (column.pushdown == Column::Pushdown::kArgument) {
+        info.is_function = true;
+      } else {
+        info.columns.push_back({column.name, column.type});
+      }
     }
   }
   return catalog;

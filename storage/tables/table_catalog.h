@@ -21,6 +21,7 @@ struct TableInfo {
   std::string_view name;
   std::string_view description;
   std::vector<ColumnInfo> columns;
+  bool is_function = false;  // it has rows only for an argument
 };
 
 // Every table that users' SQL can read.

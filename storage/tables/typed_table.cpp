@@ -1,23 +1,35 @@
 #include "storage/tables/typed_table.h"
 
+#include <bit>
+
 namespace etwlens::storage {
 namespace {
+
+struct CellHash {
+  uint64_t operator()(std::monostate /*null*/) const { return UINT64_MAX / 3; }
+  uint64_t operator()(int64_t value) const { return static_cast<uint64_t>(value); }
+  uint64_t operator()(double value) const { return std::bit_cast<uint64_t>(value); }
+  uint64_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
+  uint64_t operator()(const ByteBuffer& bytes) const { return (*this)(as_text(bytes)); }
+};
 
 class TypedCursor final : public TableCursor {
  public:
   explicit TypedCursor(std::unique_ptr<RowSource> rows) : rows_(std::move(rows)) {}
 
-  bool next() override {
-    ++row_id_;
-    return rows_->next(row_);
-  }
+  bool next() override { return rows_->next(row_); }
   Cell cell(size_t column) override { return row_.at(column); }
-  int64_t row_id() const override { return row_id_; }
+
+  // The rows are stored nowhere, so only their content tells them apart.
+  int64_t row_id() const override {
+    uint64_t hash = 0;
+    for (const Cell& cell : row_) hash = std::rotl((hash ^ std::visit(CellHash(), cell)) * 0x9E3779B97F4A7C15, 29);
+    return static_cast<int64_t>(hash);
+  }
 
  private:
   std::unique_ptr<RowSource> rows_;
   std::vector<Cell> row_;
-  int64_t row_id_ = 0;
 };
 
 class TypedVirtualTable final : public VirtualTable {

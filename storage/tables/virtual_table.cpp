@@ -60,11 +60,11 @@ int connect(sqlite3* database, void* table_pointer, int /*count*/, const char* c
 
 bool can_push(const Column& column, sqlite3_index_info& plan, int index) {
   const int op = plan.aConstraint[index].op;
-  if (column.pushdown == Pushdown::kNone || sqlite3_stricmp(sqlite3_vtab_collation(&plan, index), "RTRIM") == 0)
-    return false;
-  return op == SQLITE_INDEX_CONSTRAINT_EQ || (column.pushdown == Pushdown::kRange &&
-                                              (op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE ||
-                                               op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE));
+  const bool is_inequality = op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE ||
+                             op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
+  const bool is_understood = op == SQLITE_INDEX_CONSTRAINT_EQ ? column.pushdown != Pushdown::kNone
+                                                              : is_inequality && column.pushdown == Pushdown::kRange;
+  return is_understood && sqlite3_stricmp(sqlite3_vtab_collation(&plan, index), "RTRIM") != 0;
 }
 
 bool has_natural_order(const VirtualTable& table, const sqlite3_index_info& plan) {
@@ -81,12 +81,13 @@ int choose_plan(const VirtualTable& table, sqlite3_index_info& plan) {
   std::string steps;
   double rows = table.row_count();
   bool awaits_argument = false;
+  bool has_argument = false;
   for (int index = 0; index < plan.nConstraint; ++index) {
     const auto& constraint = plan.aConstraint[index];
     if (constraint.iColumn < 0) continue;
     const Column& column = table.columns()[static_cast<size_t>(constraint.iColumn)];
     if (!can_push(column, plan, index)) continue;
-    awaits_argument |= constraint.usable == 0 && column.pushdown == Pushdown::kArgument;
+    if (column.pushdown == Pushdown::kArgument) (constraint.usable != 0 ? has_argument : awaits_argument) = true;
     if (constraint.usable == 0) continue;
     steps += {static_cast<char>(kFirstColumnCode + constraint.iColumn), static_cast<char>(constraint.op)};
     plan.aConstraintUsage[index].argvIndex = static_cast<int>(steps.size() / 2);
@@ -94,7 +95,7 @@ int choose_plan(const VirtualTable& table, sqlite3_index_info& plan) {
     const bool is_selective = is_equality && (column.pushdown == Pushdown::kKey || column.pushdown == Pushdown::kRange);
     rows = is_selective ? std::min(rows, 1.0) : rows * (is_equality ? kEqualityShare : kRangeShare);
   }
-  if (awaits_argument) return SQLITE_CONSTRAINT;  // try another join order
+  if (awaits_argument && !has_argument) return SQLITE_CONSTRAINT;  // try another join order
   if (has_natural_order(table, plan)) {
     plan.orderByConsumed = 1;
     plan.idxNum = plan.aOrderBy[0].desc;

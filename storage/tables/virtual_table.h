@@ -40,6 +40,8 @@ class TableCursor {
   // Before the first row, it moves to that. False at the end.
   virtual bool next() = 0;
   virtual Cell cell(size_t column) = 0;
+  // A row has the same id whatever the constraints. SQLite relies on that to merge the sides of an OR, and in a RIGHT
+  // JOIN. Only rows that are alike in every column may share one.
   virtual int64_t row_id() const = 0;
 };
 

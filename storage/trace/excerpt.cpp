@@ -8,8 +8,6 @@
 #include "decoder/events/providers.h"
 #include "decoder/events/stack_records.h"
 #include "decoder/writers/kernel_events.h"
-#include "storage/queries/dump/stored_dump.h"
-#include "storage/queries/heap/umdh.h"
 #include "storage/trace/event_scan.h"
 #include "storage/trace/excerpt_state.h"
 

@@ -6,8 +6,6 @@
 namespace etwlens::storage {
 namespace {
 
-constexpr int64_t kProcessIdsPerPidUse = 10'000'000'000;
-
 // A symbol store's key begins with it, in eight hex digits.
 uint32_t time_stamp_of(const Module& module) {
   constexpr size_t kDigits = 8;

@@ -20,6 +20,19 @@ struct Loss {
   TimeRange range;
   uint64_t events = 0;
   uint64_t buffers = 0;
+
+  bool is_outage() const { return events == 0 && buffers == 0; }
+};
+
+struct LossTotal {
+  // Events, by stage.
+  uint64_t kernel = 0;
+  uint64_t queue = 0;
+  uint64_t store = 0;
+  uint64_t buffers = 0;
+  uint64_t outages = 0;
+
+  uint64_t events() const { return kernel + queue + store; }
 };
 
 }  // namespace etwlens::storage

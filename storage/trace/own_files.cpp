@@ -4,24 +4,15 @@
 #include <zlib.h>
 
 #include "decoder/base/text.h"
+#include "storage/os/file.h"
 #include "storage/os/folder.h"
-#include "storage/trace/trace_file.h"
 
 namespace etwlens::storage {
-
-std::string own_images_folder(const std::string& trace_path) {
-  const std::string dump = dump_file_path(trace_path);
-  return fmt::format("{}.images", dump.substr(0, dump.rfind('.')));
-}
 
 std::string own_image_path(const std::string& folder, std::string_view name, std::string_view key) {
   const std::string lower = to_lower_ascii(name);
   return os::join(folder,
                   fmt::format("{}-{:08x}", to_lower_ascii(key), crc32_z(0, as_bytes(lower).data(), lower.size())));
-}
-
-std::array<std::string, 2> companion_paths(const std::string& trace_path) {
-  return {dump_file_path(trace_path), own_images_folder(trace_path)};
 }
 
 void add_own_manifest(sqlite::Database& database, Bytes file) {
@@ -35,6 +26,15 @@ std::vector<ByteBuffer> own_manifests(sqlite::Database& database) {
     files.emplace_back(file.begin(), file.end());
   }
   return files;
+}
+
+void copy_own_images(const std::string& from, const std::string& to) {
+  if (!os::exists(from)) return;
+  os::create_folder(to);
+  for (const std::string& name : os::list_folder(from)) {
+    const os::InputFile image(os::join(from, name));
+    os::write_file_atomically(os::join(to, name), image.read(0, image.size()));
+  }
 }
 
 }  // namespace etwlens::storage

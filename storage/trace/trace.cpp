@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "storage/os/folder.h"
-#include "storage/trace/trace_file.h"
+#include "storage/trace/trace_paths.h"
 
 namespace etwlens::storage {
 namespace {
@@ -31,6 +31,7 @@ Trace::Trace(std::string path, TraceInfo info)
       id_(info.id),
       name_(info.name),
       is_always_on_(info.is_always_on),
+      is_by_hand_(info.is_by_hand),
       info_(std::move(info)) {}
 
 TraceInfo Trace::info() const {

@@ -40,6 +40,7 @@ class Trace {
   TraceInfo info() const;
   TraceState state() const;
   bool is_always_on() const { return is_always_on_; }
+  bool is_by_hand() const { return is_by_hand_; }
   bool is_deleted() const;
 
   // After a commit.
@@ -64,6 +65,7 @@ class Trace {
   const std::string id_;
   const std::string name_;
   const bool is_always_on_;
+  const bool is_by_hand_;
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   TraceInfo info_;

@@ -3,21 +3,17 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
-
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
 #include "storage/chunks/compression.h"
-#include "storage/os/folder.h"
-#include "storage/trace/own_files.h"
 
 namespace etwlens::storage {
 namespace {
 
 constexpr std::array<std::string_view, 1> kSteps = {R"sql(
-CREATE TABLE trace(name TEXT, kind TEXT, session TEXT, made_up INTEGER, always_on INTEGER, revision INTEGER,
-  start INTEGER, first_ts INTEGER, last_ts INTEGER, events INTEGER, last_event_id INTEGER, os_build INTEGER,
-  cpus INTEGER, pointer_size INTEGER, whole_from INTEGER, losses BLOB, anchors BLOB);
+CREATE TABLE trace(name TEXT, kind TEXT, session TEXT, made_up INTEGER, always_on INTEGER, by_hand INTEGER,
+  revision INTEGER, start INTEGER, first_ts INTEGER, last_ts INTEGER, events INTEGER, last_event_id INTEGER,
+  os_build INTEGER, cpus INTEGER, pointer_size INTEGER, whole_from INTEGER, losses BLOB, anchors BLOB);
 CREATE TABLE warnings(id INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE facts(name TEXT, value TEXT);
 CREATE TABLE manifests(id INTEGER PRIMARY KEY, file BLOB);
@@ -96,18 +92,18 @@ void reset_derived_tables(sqlite::Database& database, std::optional<Nanos> whole
 }
 
 bool derived_tables_are_current(sqlite::Database& database) {
-  return database.integer("SELECT version FROM derived") == kDerivedVersion;
+  return database.integer("SELECT version FROM derived") >= kDerivedVersion;
 }
 
 void save_trace_info(sqlite::Database& database, const TraceInfo& info) {
   database
       .prepare(
-          "REPLACE INTO trace(rowid, name, kind, session, made_up, always_on, revision, start, first_ts, last_ts,"
-          " events, last_event_id, os_build, cpus, pointer_size, whole_from, losses, anchors)"
-          " VALUES(1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .run(info.name, info.kind, info.session, info.made_up, info.is_always_on, info.revision, info.start.ticks,
-           info.first_ts, info.last_ts, info.events, info.last_event_id, info.os_build, info.cpus, info.pointer_size,
-           info.whole_from, encode_losses(info.losses), encode_anchors(info.anchors));
+          "REPLACE INTO trace(rowid, name, kind, session, made_up, always_on, by_hand, revision, start, first_ts,"
+          " last_ts, events, last_event_id, os_build, cpus, pointer_size, whole_from, losses, anchors)"
+          " VALUES(1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+      .run(info.name, info.kind, info.session, info.made_up, info.is_always_on, info.is_by_hand, info.revision,
+           info.start.ticks, info.first_ts, info.last_ts, info.events, info.last_event_id, info.os_build, info.cpus,
+           info.pointer_size, info.whole_from, encode_losses(info.losses), encode_anchors(info.anchors));
   database.execute("DELETE FROM warnings; DELETE FROM facts");
   sqlite::Statement insert_warning = database.prepare("INSERT INTO warnings(text) VALUES(?)");
   for (const std::string& warning : info.warnings) insert_warning.run(warning);
@@ -123,40 +119,25 @@ TraceInfo load_trace_info(sqlite::Database& database) {
                  .session = row.text(2),
                  .made_up = row.integer<bool>(3),
                  .is_always_on = row.integer<bool>(4),
-                 .revision = row.integer(5),
-                 .start = {row.integer(6)},
-                 .first_ts = row.integer(7),
-                 .last_ts = row.integer(8),
-                 .events = row.integer<uint64_t>(9),
-                 .last_event_id = row.integer(10),
-                 .os_build = row.integer<uint32_t>(11),
-                 .cpus = row.integer<uint32_t>(12),
-                 .pointer_size = row.integer<uint32_t>(13),
-                 .whole_from = row.optional_integer(14),
-                 .losses = decode_losses(row.blob(15)),
-                 .anchors = decode_anchors(row.blob(16))};
+                 .is_by_hand = row.integer<bool>(5),
+                 .revision = row.integer(6),
+                 .start = {row.integer(7)},
+                 .first_ts = row.integer(8),
+                 .last_ts = row.integer(9),
+                 .events = row.integer<uint64_t>(10),
+                 .last_event_id = row.integer(11),
+                 .os_build = row.integer<uint32_t>(12),
+                 .cpus = row.integer<uint32_t>(13),
+                 .pointer_size = row.integer<uint32_t>(14),
+                 .whole_from = row.optional_integer(15),
+                 .losses = decode_losses(row.blob(16)),
+                 .anchors = decode_anchors(row.blob(17))};
   if (info.first_ts < -kMaxNanos || info.first_ts > info.last_ts || info.last_ts > kMaxNanos) throw_damaged_chunk();
   for (auto warning = database.prepare("SELECT text FROM warnings ORDER BY id"); warning.step();) {
     info.warnings.push_back(warning.text(0));
   }
   for (auto fact = database.prepare("SELECT * FROM facts"); fact.step();) info.facts[fact.text(0)] = fact.text(1);
   return info;
-}
-
-std::string dump_file_path(const std::string& path) {
-  constexpr std::string_view kSuffix = ".db";
-  return fmt::format("{}.dmp", path.ends_with(kSuffix) ? path.substr(0, path.size() - kSuffix.size()) : path);
-}
-
-uint64_t trace_file_bytes(const std::string& path) {
-  const std::string images = own_images_folder(path);
-  return os::file_size(path) + os::file_size(path + "-wal") + os::size_on_disk(dump_file_path(path)) +
-         (os::exists(images) ? os::folder_size(images) : 0);
-}
-
-bool remove_trace_file(const std::string& path) {
-  return os::try_remove(path + "-wal") && os::try_remove(path + "-shm") && os::try_remove(path) &&
-         std::ranges::all_of(companion_paths(path), os::try_remove);
 }
 
 void append_type(sqlite::Database& database, size_t id, const StoredType& stored) {

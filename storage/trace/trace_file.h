@@ -5,6 +5,7 @@
 #include "decoder/events/event.h"
 #include "storage/sqlite/stored_format.h"
 #include "storage/trace/trace_info.h"
+#include "storage/trace/trace_paths.h"
 
 // The SQLite file of one trace: its tables, and the small ones' rows.
 namespace etwlens::storage {
@@ -16,18 +17,12 @@ constexpr int64_t kDerivedVersion = 1;
 
 // Empties the derived tables, but for the rows whose records have expired and so cannot give them again.
 void reset_derived_tables(sqlite::Database& database, std::optional<Nanos> whole_from);
+// Those of a later version count too: they are not written over with what an older reading gives.
 bool derived_tables_are_current(sqlite::Database& database);
 
 // Neither touches `id`, `state` or `bytes`, which are not in the file.
 void save_trace_info(sqlite::Database& database, const TraceInfo& info);
 TraceInfo load_trace_info(sqlite::Database& database);
-
-// Where the dump is kept, if the trace was made from one. The next two include it.
-std::string dump_file_path(const std::string& path);
-// With its write-ahead log, if it has one.
-uint64_t trace_file_bytes(const std::string& path);
-// Returns whether all of it is gone.
-bool remove_trace_file(const std::string& path);
 
 struct StoredType {
   EventType type;

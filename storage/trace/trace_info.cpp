@@ -26,4 +26,18 @@ std::vector<Loss> TraceInfo::losses_in(TimeRange range) const {
   return touching;
 }
 
+LossTotal TraceInfo::loss_in(TimeRange range) const {
+  LossTotal total;
+  for (const Loss& loss : losses_in(range)) {
+    switch (loss.stage) {
+      case LossStage::kKernel: total.kernel += loss.events; break;
+      case LossStage::kQueue: total.queue += loss.events; break;
+      case LossStage::kStore: total.store += loss.events; break;
+    }
+    total.buffers += loss.buffers;
+    if (loss.is_outage()) ++total.outages;
+  }
+  return total;
+}
+
 }  // namespace etwlens::storage

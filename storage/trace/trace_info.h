@@ -8,6 +8,7 @@
 #include "decoder/base/time.h"
 #include "storage/ids.h"
 #include "storage/trace/loss.h"
+#include "storage/trace/trace_kinds.h"
 
 namespace etwlens::storage {
 
@@ -27,12 +28,13 @@ struct Anchor {
 struct TraceInfo {
   std::string id;
   std::string name;
-  std::string kind;     // "etl", "heap_stream" or "intel_pt" if imported; "live" or "replay" if recorded
+  std::string kind;     // one of trace_kinds.h, or "live" or "replay" if it was recorded
   std::string session;  // that recorded it, if any
   TraceState state = TraceState::kComplete;
   bool made_up = false;
   bool is_always_on = false;
-  int64_t revision = 0;  // rises with each commit
+  bool is_by_hand = true;  // neither always on nor made by a rule, so it can be "latest"
+  int64_t revision = 0;    // rises with each commit
   FileTime start;
   Nanos first_ts = 0;
   Nanos last_ts = 0;
@@ -57,6 +59,7 @@ struct TraceInfo {
 
   // Those that touch the range.
   std::vector<Loss> losses_in(TimeRange range) const;
+  LossTotal loss_in(TimeRange range) const;
   bool has_expired(TimeRange range) const { return whole_from && range.from < *whole_from; }
 };
 

@@ -24,7 +24,7 @@ std::vector<writers::OwnedEvent> events_of(Bytes file) {
 // The rows get every advantage: the events are already read, only seven narrow columns are kept, and there is one
 // transaction, no journal and a cache that holds everything.
 void insert_rows(const std::vector<writers::OwnedEvent>& events, const std::string& path) {
-  sqlite::Database database(path, sqlite::Database::Access::kCreate);
+  sqlite::Database database(path, sqlite::Database::Access::kCreatePlain);
   database.execute(
       "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536;"
       "CREATE TABLE events(id INTEGER PRIMARY KEY, ts, type, cpu, pid, tid, payload);"

@@ -9,8 +9,10 @@
 #include "decoder/events/providers.h"
 #include "storage/bundle/export.h"
 #include "storage/bundle/writer.h"
+#include "storage/ingest/excerpt_writer.h"
 #include "storage/symbols/symbolizer.h"
 #include "storage/trace/event_scan.h"
+#include "storage/trace/own_files.h"
 #include "tests/support/errors.h"
 #include "tests/support/storage/made_up_build.h"
 #include "tests/support/storage/made_up_machine.h"
@@ -40,12 +42,17 @@ ByteBuffer out_of_gzip(const ByteBuffer& file) {
   return plain;
 }
 
+constexpr std::string_view kBundledManifest = R"xml(<instrumentationManifest><instrumentation><events>
+  <provider name="Made-Up" guid="{11111111-2222-3333-4444-555555555555}"/>
+  </events></instrumentation></instrumentationManifest>)xml";
+
 // With one module, and `image` for its file.
 ByteBuffer bundle_with_image(const testing::MadeUpBuild& build, Bytes image) {
   ByteBuffer file;
   BundleWriter writer({.kind = "dump", .facts = {{"retpoline", "off"}}}, appending_to(file));
   writer.add_event(writers::sample({5}, 12, 0x1000), {});
   writer.add_state(events::ProcessRecord{.pid = 8, .name = "app.exe"}, 0);
+  writer.add_manifest(as_bytes(kBundledManifest));
   writer.add_image({.name = build.module.name, .key = build.module.key}, image);
   writer.finish();
   return file;
@@ -148,6 +155,31 @@ TEST_CASE("bundle: a mutated one is refused or gives a trace that can be read") 
   CHECK(refused > 10);
   CHECK(refused < kRounds - 10);
   CHECK(trace_files(store).size() == 1);
+}
+
+TEST_CASE("bundle: a part that a rule keeps has its images and manifests, and outlives it") {
+  const testing::MadeUpBuild build;
+  TestStore store;
+  const std::string bundled = store.import(bundle_with_image(build, build.image)).id;
+  {
+    TraceReader reader = store.read(bundled);
+    save_excerpt(store.store(), reader, {}, "kept");
+  }
+  store->delete_trace(bundled);
+  TraceReader kept = store.read("kept");
+  CHECK(kept.symbols().image(build.module) != nullptr);
+  CHECK(own_manifests(kept.database()).size() == 1);
+}
+
+TEST_CASE("bundle: a record of an unknown kind is skipped if it is optional, and else refused") {
+  const testing::MadeUpBuild build;
+  ByteBuffer file = out_of_gzip(bundle_with_image(build, build.image));
+  constexpr std::ptrdiff_t kEndRecordBytes = 13;
+  const auto kind = file.insert(file.end() - kEndRecordBytes, {200, 2, 0, 0, 0, 'h', 'i'});
+  TestStore store;
+  CHECK(store.import(file).events == 1);
+  *kind = 100;
+  CHECK(testing::contains(testing::error_from([&] { store.import(file); }).detail(), "unknown kind"));
 }
 
 }  // namespace

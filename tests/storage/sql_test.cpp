@@ -175,4 +175,36 @@ TEST_CASE("SQL stops at its limits of time, rows, size and memory, and says whic
   CHECK(store.sql("SELECT length(hex(zeroblob(5000000)))") == "10000000");
 }
 
+TEST_CASE("a table that is joined only with USING has its rows") {
+  TestStore store;
+  store.add(MadeUpMachine(1, {.processes = 3}).take(200));
+  const std::string joined = store.sql("SELECT count(*) FROM events e JOIN threads t ON t.tid = e.tid");
+  CHECK(joined != "0");
+  CHECK(store.sql("SELECT count(*) FROM events JOIN threads USING (tid)") == joined);
+}
+
+TEST_CASE("the sides of an OR, and a RIGHT JOIN, lose no rows of a table that is made on reading") {
+  TestStore store;
+  store.add(MadeUpMachine(1, {.processes = 3}).take(3000));
+  const std::string middle = std::to_string(store->trace("latest").last_ts / 2);
+  const std::string samples = store.sql("SELECT count(*) FROM cpu_samples");
+  CHECK(samples != "0");
+  CHECK(store.sql("SELECT count(*) FROM cpu_samples WHERE ts BETWEEN 0 AND " + middle + " OR (ts > " + middle +
+                  " AND ts < 1e15)") == samples);
+  CHECK(store.sql("SELECT count(*) FROM (SELECT " + middle + " AS t) RIGHT JOIN cpu_samples ON ts > t") == samples);
+}
+
+TEST_CASE("events have the version, task, keyword and activity of their header") {
+  TestStore store;
+  writers::OwnedEvent event = writers::sample({1}, 12, 0);
+  event.type.version = 3;
+  event.type.task = 9;
+  event.type.keyword = 0x8000'0000'0000'0010;
+  event.activity = "11111111-2222-3333-4444-555555555555"_guid;
+  store.add({event, writers::sample({2}, 12, 0)});
+  CHECK(store.sql("SELECT version, task, keyword, activity FROM events LIMIT 1") ==
+        "3|9|0x8000000000000010|11111111-2222-3333-4444-555555555555");
+  CHECK(store.sql("SELECT count(activity) FROM events") == "1");
+}
+
 }  // namespace etwlens::storage

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <functional>
 #include <future>
 #include <random>
 #include <thread>
@@ -171,30 +173,127 @@ TEST_CASE("derived tables of another version are rebuilt from the records") {
   CHECK(contains(before, "app1+0x"));
 }
 
-TEST_CASE("a damaged trace file gives an error or its answer, and costs no other trace") {
+TEST_CASE("a flipped bit anywhere in a trace file gives an error or the right answer, and costs no other trace") {
   TestStore store;
-  const std::string damaged = store.add(some_events(), "damaged");
+  const std::string damaged = store.add(some_events(200), "damaged");
   store.add(some_events(), "fine");
+  const auto answer = [&store] {
+    return store.sql("SELECT * FROM events e LEFT JOIN stack_frames(e.id)", "damaged") +
+           store.sql("SELECT * FROM processes LEFT JOIN threads USING (process_id)", "damaged");
+  };
+  const std::string right = answer();
   const ByteBuffer whole = content_of(file_of(store, damaged));
+  constexpr size_t kPageSize = 8192;
   std::mt19937 random(4);
   int refusals = 0;
-  for (int round = 0; round < 40; ++round) {
+  for (size_t page_end = kPageSize; page_end <= whole.size(); page_end += kPageSize) {
     store.close();
     ByteBuffer bytes = whole;
-    for (int flip = 0; flip < 1 + round * 4; ++flip) bytes[random() % bytes.size()] = static_cast<uint8_t>(random());
+    bytes[page_end - 1 - random() % 200] ^= static_cast<uint8_t>(1 << random() % 8);  // rows fill a page from its end
     os::write_file_atomically(file_of(store, damaged), bytes);
     store.reopen();
     try {
-      store.sql("SELECT count(fields), count(process), count(symbol) FROM events e LEFT JOIN stack_frames(e.id)",
-                "damaged");
-    } catch (const Error&) {
+      const bool is_right = answer() == right;
+      CHECK(is_right);
+    } catch (const Error& error) {
+      CHECK(contains(error.detail(), "damaged"));
       ++refusals;
     }
   }
-  CHECK(refusals > 20);
+  CHECK(refusals > 10);
   CHECK(store.sql("SELECT count(*) FROM events", "fine") == "500");
   store->delete_trace("damaged");
   CHECK(store->traces().size() == 1);
+}
+
+TEST_CASE("a page that is changed, blank, misplaced or cut short is damage") {
+  const testing::TempFolder folder;
+  const std::string path = folder.file("pages.db");
+  Database(path, Database::Access::kCreate)
+      .execute("PRAGMA page_size = 512; CREATE TABLE t(a); INSERT INTO t VALUES(printf('%.2000c', 'x'))");
+  const ByteBuffer whole = content_of(path);
+  const auto read_after = [&](const std::function<void(ByteBuffer&)>& damage) {
+    ByteBuffer bytes = whole;
+    damage(bytes);
+    os::write_file_atomically(path, bytes);
+    return Database(path, Database::Access::kReadOnly).integer("SELECT length(CAST(a || '' AS BLOB)) FROM t");
+  };
+  CHECK(read_after([](ByteBuffer&) {}) == 2000);
+  const std::vector<std::function<void(ByteBuffer&)>> damages = {
+      [](ByteBuffer& bytes) { bytes[bytes.size() - 500] ^= 1; },
+      [](ByteBuffer& bytes) { std::fill(bytes.end() - 512, bytes.end(), 0); },
+      [](ByteBuffer& bytes) { std::copy(bytes.end() - 1024, bytes.end() - 512, bytes.end() - 512); },
+      [](ByteBuffer& bytes) { bytes.resize(bytes.size() - 500); }};
+  for (const auto& damage : damages)
+    CHECK(contains(error_from([&] { read_after(damage); }).detail(), "pages.db is damaged"));
+}
+
+TEST_CASE("a newer file's write-ahead log is left as it is, wherever the version stands") {
+  const testing::TempFolder folder;
+  const std::vector<std::string_view> steps = {"CREATE TABLE t(a)", "CREATE TABLE u(a)"};
+  const sqlite::StoredFormat older{"test file", 7, std::span(steps).first(1)};
+  Database running(folder.file("running.db"), Database::Access::kCreate);
+  older.migrate(running);
+  running.execute("PRAGMA journal_mode = WAL");
+  sqlite::StoredFormat{"test file", 7, steps}.migrate(running);
+  for (const bool is_checkpointed : {false, true}) {
+    if (is_checkpointed) running.execute("PRAGMA wal_checkpoint; INSERT INTO u VALUES(1)");
+    const std::string crashed = folder.file(is_checkpointed ? "in-file.db" : "in-log.db");
+    for (const char* const suffix : {"", "-wal"}) {
+      os::write_file_atomically(crashed + suffix, content_of(folder.file("running.db") + suffix));
+    }
+    const Error refusal = error_from([&] {
+      Database database(crashed, Database::Access::kReadWrite);
+      older.migrate(database);
+    });
+    CHECK(contains(refusal.detail(), "version 2"));
+    for (const char* const suffix : {"", "-wal"}) {
+      CHECK((content_of(crashed + suffix) == content_of(folder.file("running.db") + suffix)));
+    }
+  }
+}
+
+TEST_CASE("derived tables of a later version are used as they are") {
+  TestStore store;
+  const std::string file = file_of(store, store.add(some_events()));
+  store.close();
+  change(file, "UPDATE derived SET version = version + 1");
+  const ByteBuffer before = content_of(file);
+  store.reopen();
+  CHECK(store.sql("SELECT count(*) FROM events") == "500");
+  CHECK((content_of(file) == before));
+}
+
+TEST_CASE("a trace file's schema cannot run a view") {
+  TestStore store;
+  const std::string file = file_of(store, store.add({}));
+  store.close();
+  change(file, "DROP TABLE warnings; CREATE VIEW warnings AS SELECT 1 AS id, 'from a view' AS text");
+  store.reopen();
+  CHECK(store->trace("test").state == TraceState::kUnreadable);
+}
+
+TEST_CASE("a rule's trace is never the latest, even when its file is empty") {
+  TestStore store;
+  const std::string by_hand = store.add({});
+  const TraceInfo ruled = store->add_trace({.name = "ruled", .kind = "dump", .is_by_hand = false}, {},
+                                           [](TraceWriter&) { return RecordingOutcome(); });
+  store.reopen();
+  CHECK(store->trace("latest").id == by_hand);
+  os::write_file_atomically(file_of(store, ruled.id), {});
+  store.reopen();
+  CHECK(store->trace("ruled").state == TraceState::kUnreadable);
+  CHECK(os::file_size(file_of(store, ruled.id)) == 0);
+  CHECK(store->trace("latest").id == by_hand);
+}
+
+TEST_CASE("a start removes an artifact's file that the catalogue does not list") {
+  TestStore store;
+  const Artifact kept = store->artifacts().add("made-up.man", as_bytes(kManifest));
+  for (const char* const name : {"a0123456789ab", "notes"})
+    os::write_file_atomically(store.folder() + "/artifacts/" + name, {});
+  store.reopen();
+  CHECK(os::list_folder(store.folder() + "/artifacts") == std::vector<std::string>{kept.id, "notes"});
 }
 
 TEST_CASE("an uploaded manifest names and formats the events of traces that are already stored") {

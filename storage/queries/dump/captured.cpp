@@ -40,8 +40,9 @@ std::map<std::string, std::string> DumpOrigin::facts() const {
 std::vector<TraceInfo> dumps_tied_to(const Store& store, const std::string& id_or_name) {
   const std::string id = store.trace(id_or_name).id;
   std::vector<TraceInfo> dumps = store.traces();
-  std::erase_if(dumps,
-                [&id](const TraceInfo& trace) { return std::ranges::count(DumpOrigin::of(trace).tied_to, id) == 0; });
+  std::erase_if(dumps, [&id](const TraceInfo& trace) {
+    return trace.kind != kDumpTraceKind || std::ranges::count(DumpOrigin::of(trace).tied_to, id) == 0;
+  });
   return dumps;
 }
 

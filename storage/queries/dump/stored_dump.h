@@ -8,8 +8,6 @@
 
 namespace etwlens::storage {
 
-constexpr std::string_view kDumpTraceKind = "dump";
-
 bool is_dump(const TraceInfo& trace);
 
 // The dump that the trace was made from. It keeps its file open, so it may outlive the reader and go to other threads.

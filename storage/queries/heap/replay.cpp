@@ -74,18 +74,13 @@ std::string what_is_missing(const TraceInfo& trace, TimeRange range) {
     return fmt::format("Events before {} have expired, so blocks from that time may be missing.",
                        trace.time_at(trace.whole_from.value_or(0)).to_string());
   }
-  const std::vector<Loss> losses = trace.losses_in(range);
-  if (losses.empty()) return "";
-  uint64_t events = 0;
-  uint64_t buffers = 0;
-  for (const Loss& loss : losses) {
-    events += loss.events;
-    buffers += loss.buffers;
-  }
+  const LossTotal lost = trace.loss_in(range);
+  const bool is_counted = lost.events() != 0 || lost.buffers != 0;
+  if (!is_counted && lost.outages == 0) return "";
   const std::string cause =
-      events == 0 && buffers == 0
-          ? "Recording was interrupted before this moment"
-          : fmt::format("The trace lost {} events and {} buffers that may be from before this moment", events, buffers);
+      is_counted ? fmt::format("The trace lost {} events and {} buffers that may be from before this moment",
+                               lost.events(), lost.buffers)
+                 : "Recording was interrupted before this moment";
   return cause + ", so blocks may be missing, or be listed although they were freed.";
 }
 

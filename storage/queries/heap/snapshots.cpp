@@ -63,7 +63,7 @@ SnapshotInfo describe(TraceReader& reader, const heap::Assembly& assembly) {
                     .ts = assembly.first.ts,
                     .pid = assembly.pid,
                     .assembly = assembly};
-  if (trace.kind != "heap_stream") info.time = trace.time_at(info.ts);
+  if (trace.kind != kHeapStreamTraceKind) info.time = trace.time_at(info.ts);
   if (const Process* const process = reader.index().processes.find(ProcessId{info.assembly.first.process})) {
     info.process = process->id;
     info.process_name = process->name;

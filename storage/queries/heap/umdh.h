@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
 #include <vector>
 
 #include "decoder/base/byte_source.h"
@@ -10,8 +9,6 @@
 
 // A trace of UMDH files holds their bytes unchanged, as events, and its snapshots are parsed from those.
 namespace etwlens::storage {
-
-constexpr std::string_view kUmdhTraceKind = "umdh";
 
 // Each file of a trace needs a raw time of its own.
 void write_umdh_events(const ByteSource& file, heap::NumberBase base, int64_t raw_time,

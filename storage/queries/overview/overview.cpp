@@ -13,23 +13,17 @@ namespace etwlens::storage {
 namespace {
 
 std::vector<Finding> loss_findings(const TraceInfo& trace, TimeRange range) {
-  uint64_t events = 0;
-  uint64_t buffers = 0;
-  uint64_t outages = 0;
-  for (const Loss& loss : trace.losses_in(range)) {
-    events += loss.events;
-    buffers += loss.buffers;
-    outages += loss.events == 0 && loss.buffers == 0 ? 1 : 0;
-  }
+  const LossTotal lost = trace.loss_in(range);
   std::vector<Finding> findings;
-  if (events > 0 || buffers > 0) {
+  if (lost.events() > 0 || lost.buffers > 0) {
     findings.push_back({Severity::kWarning, "loss",
                         fmt::format("The recording lost events ({} events and {} whole buffers), so counts may be low.",
-                                    events, buffers)});
+                                    lost.events(), lost.buffers)});
   }
-  if (outages > 0) {
-    findings.push_back({Severity::kWarning, "outage",
-                        fmt::format("Recording was interrupted {} {}.", outages, outages == 1 ? "time" : "times")});
+  if (lost.outages > 0) {
+    findings.push_back(
+        {Severity::kWarning, "outage",
+         fmt::format("Recording was interrupted {} {}.", lost.outages, lost.outages == 1 ? "time" : "times")});
   }
   return findings;
 }

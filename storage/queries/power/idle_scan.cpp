@@ -69,7 +69,7 @@ IdlePeriodScan::IdlePeriodScan(PowerTrace& trace)
       transitions_(trace, trace.range().from),
       latest_(transitions_.earlier()) {
   for (const Loss& loss : trace.reader().info().losses) {
-    if (loss.events == 0 && loss.buffers == 0) outages_.push_back(loss.range);
+    if (loss.is_outage()) outages_.push_back(loss.range);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "storage/live/recorder.h"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <random>
 #include <set>
@@ -362,6 +363,44 @@ TEST_CASE("the ledger caps the chunks and the state events that memory must hold
   CHECK_FALSE(ledger.take_past_counts().has_value());
   ledger.add({.chunk = {.stream = Stream::kState, .count = kMaxSessionStateEvents + 1}});
   CHECK(ledger.take_past_counts().value().chunk.stream == Stream::kState);
+}
+
+TEST_CASE("live is always there while a recording goes on in new traces") {
+  TestStore store;
+  Recorder recorder = record(store, kSmall, true);
+  const std::string first = recorder.trace_id();
+  recorder.add(sample({1}, 12, 1));
+  std::atomic<bool> is_done = false;
+  auto watcher = std::async(std::launch::async, [&] {
+    while (!is_done) store->trace("live");
+  });
+  for (int round = 0; round < 3; ++round) recorder.begin_new_trace({.start = kStart, .pointer_size = 8});
+  is_done = true;
+  CHECK_NOTHROW(watcher.get());
+  recorder.add(sample({2}, 12, 1));
+  recorder.commit(kStart);
+  CHECK(store->trace(first).state == TraceState::kComplete);
+  CHECK(store.sql("SELECT ts FROM events", first) == "100");
+  CHECK(store.sql("SELECT ts FROM events", "live") == "200");
+}
+
+TEST_CASE("a stack key's definition is pruned once its uses have expired, and the key's later meaning stays") {
+  TestStore store;
+  Recorder recorder = record(store, {.max_age = 100 * kNanosPerSecond, .min_free_bytes = 0});
+  for (const int64_t second : {1, 500}) {
+    const int64_t time = second * kSecond;
+    add_all(recorder, {sample({time}, 12, 0), stack_key({time + 1}, {time, 8, 12}, 77),
+                       stack_key_definition({time + 2}, 77, {static_cast<uint64_t>(second)}, KeyDefinition::kEvicted)});
+    recorder.commit(kStart.plus(second * kNanosPerSecond));
+  }
+  sqlite::Database file(store.folder() + "/traces/" + recorder.trace_id() + ".db",
+                        sqlite::Database::Access::kReadWrite);
+  const std::string trace = recorder.trace_id();
+  recorder.begin_new_trace({.start = kStart});
+  prune_stacks(file);
+  CHECK(file.integer("SELECT count(*) FROM stack_keys") == 1);
+  CHECK(file.integer("SELECT count(*) FROM stack_parts") == 1);
+  CHECK(store.sql("SELECT address FROM events e, stack_frames(e.id)", trace) == "0x00000000000001f4");
 }
 
 }  // namespace etwlens::storage

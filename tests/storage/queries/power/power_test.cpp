@@ -4,8 +4,10 @@
 #include <doctest/doctest.h>
 
 #include "decoder/base/byte_writer.h"
+#include "decoder/writers/cpu_events.h"
 #include "decoder/writers/kernel_events.h"
 #include "decoder/writers/power_events.h"
+#include "storage/ingest/trace_writer.h"
 #include "storage/queries/power/concurrency.h"
 #include "storage/queries/power/idle_detail.h"
 #include "storage/queries/power/questions.h"
@@ -229,6 +231,27 @@ TEST_CASE_FIXTURE(PowerFixture, "power: context switches stand in for idle event
   CHECK(read.residency[power::kUnknownState] == 10'000);
   CHECK(read.residency[power::kSomeIdleState] == 10'000);
   CHECK(read.asleep_since == 60'000);
+}
+
+TEST_CASE_FIXTURE(PowerFixture, "power: compact context switches stand in for idle events too") {
+  const std::vector<TimedSwitch> switches = {{100, {8, 0}}, {400, {0, 8}}, {600, {8, 0}}, {700, {0, 8}}};
+  add({compact_switches({900}, switches), context_switch({800}, 8, 12)});
+  const ProcessorPower read = processor(ticks(100, 700));
+  CHECK(trace->idle_source() == IdleSource::kContextSwitches);
+  CHECK(read.residency[power::kRunning] == 20'000);
+  CHECK(read.residency[power::kSomeIdleState] == 40'000);
+}
+
+TEST_CASE("power: a period that touches an outage is unknown, though its two events fit") {
+  testing::TestStore store;
+  store->add_trace({"interrupted", "live"}, {.pointer_size = 8}, [](TraceWriter& writer) {
+    for (const Event& event : {idle_enter({100}, 3), idle_exit({200}, 3), idle_enter({300}, 3), idle_exit({900}, 3)}) {
+      writer.add(event);
+    }
+    writer.info().losses = {{.range = ticks(400, 800)}, {.range = ticks(120, 130), .events = 5}};
+    return RecordingOutcome();
+  });
+  CHECK(store.sql("SELECT ts, state FROM idle_periods WHERE ts > 0") == "10000|C3; 30000|unknown");
 }
 
 TEST_CASE_FIXTURE(PowerFixture, "power: mutated events never fail an answer") {
