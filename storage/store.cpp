@@ -6,6 +6,7 @@
 #include "storage/ingest/trace_writer.h"
 #include "storage/ingest/upgrade.h"
 #include "storage/names.h"
+#include "storage/queries/heap/catalog.h"
 #include "storage/symbols/library.h"
 #include "storage/trace/trace_paths.h"
 
@@ -50,6 +51,7 @@ Store::Store(const std::string& folder, SymbolSettings symbols)
   os::create_folder(traces_folder_);
   if (symbols.cache_folder.empty()) symbols.cache_folder = os::join(folder_, "symbols");
   symbols_ = std::make_unique<SymbolLibrary>(std::move(symbols), &artifacts_);
+  heaps_ = std::make_unique<HeapCatalog>(*this);
   recover_traces();
 }
 
@@ -152,7 +154,7 @@ TraceReader Store::read(const std::string& id_or_name, Progress& progress) {
     const std::vector<std::string> why = trace->info().warnings;
     throw Error(ErrorCode::kConflict, why.at(0), why.at(1));
   }
-  return {trace, progress, *symbols_,
+  return {trace, progress, *symbols_, *heaps_,
           [&](sqlite::Database& file) { return indexes_.begin_read(file, trace->id(), artifacts_.manifests()); }};
 }
 

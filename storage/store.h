@@ -20,6 +20,7 @@ struct RecordingOutcome;
 
 namespace etwlens::storage {
 
+class HeapCatalog;
 class SymbolLibrary;
 class TraceWriter;
 struct SymbolSettings;
@@ -61,6 +62,7 @@ class Store {
 
   ArtifactStore& artifacts() { return artifacts_; }
   SymbolLibrary& symbols() { return *symbols_; }
+  HeapCatalog& heaps() { return *heaps_; }
 
  private:
   std::string trace_path(const std::string& id) const;
@@ -76,6 +78,7 @@ class Store {
   std::string traces_folder_;
   ArtifactStore artifacts_;
   std::unique_ptr<SymbolLibrary> symbols_;
+  std::unique_ptr<HeapCatalog> heaps_;
   IndexCache indexes_;
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<Trace>> traces_;

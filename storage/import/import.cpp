@@ -152,7 +152,7 @@ TraceInfo import_file(Store& store, const ByteSource& file, const ImportOptions&
 }
 
 TraceInfo import_upload(Store& store, os::TempFile& upload, const ImportOptions& options, Progress& progress) {
-  const os::InputFile file(upload.path());
+  const os::InputFile file(upload);
   return import_any(store, {.name = options.name, .source = &file, .owner = &upload}, options, progress);
 }
 

@@ -171,7 +171,7 @@ Unpacked::File Unpacked::expand_to_file(const std::string& name, const Expand& e
     expanded.file.append(piece);
   });
   expanded_bytes_ += expanded.file.size();
-  expanded.source = std::make_unique<os::InputFile>(expanded.file.path());
+  expanded.source = std::make_unique<os::InputFile>(expanded.file);
   return {.name = name, .source = expanded.source.get(), .owner = &expanded.file};
 }
 

@@ -10,7 +10,7 @@
 
 namespace etwlens::storage {
 
-TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, SymbolLibrary& library,
+TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, SymbolLibrary& library, HeapCatalog& heaps,
                          const IndexSource& index_source)
     : visit_(std::move(trace), progress),
       info_(visit_.trace().info()),
@@ -18,7 +18,8 @@ TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, Symbo
       index_(index_source(database_)),
       chunks_(database_),
       stacks_(database_, *index_),
-      symbols_(std::make_unique<Symbolizer>(library.for_trace(path()), progress, &index_->modules)) {
+      symbols_(std::make_unique<Symbolizer>(library.for_trace(path()), progress, &index_->modules)),
+      heaps_(heaps) {
   if (info_.revision == index_->info.revision) return;
   // A commit came in between. The file does not hold these three.
   const TraceInfo published = std::exchange(info_, index_->info);

@@ -12,6 +12,7 @@
 
 namespace etwlens::storage {
 
+class HeapCatalog;
 class SymbolLibrary;
 class Symbolizer;
 
@@ -21,12 +22,14 @@ class TraceReader {
  public:
   using IndexSource = std::function<std::shared_ptr<const TraceIndex>(sqlite::Database&)>;
 
-  TraceReader(std::shared_ptr<Trace> trace, Progress& progress, SymbolLibrary& library,
+  TraceReader(std::shared_ptr<Trace> trace, Progress& progress, SymbolLibrary& library, HeapCatalog& heaps,
               const IndexSource& index_source);
   ~TraceReader();
 
   const TraceInfo& info() const { return info_; }
   const TraceIndex& index() const { return *index_; }
+  // For an answer that points into the index, and outlives the reader.
+  std::shared_ptr<const TraceIndex> shared_index() const { return index_; }
   Progress& progress() const { return visit_.progress(); }
 
   // For many events, use an EventScan.
@@ -41,6 +44,8 @@ class TraceReader {
   StackJoiner& stacks() { return stacks_; }
   // Names, lines and images for the trace's modules.
   Symbolizer& symbols() { return *symbols_; }
+  // The store's, which knows the snapshots of all traces.
+  HeapCatalog& heaps() const { return heaps_; }
 
  private:
   Trace::Visit visit_;  // first, so that the file is closed before a delete may remove it
@@ -50,6 +55,7 @@ class TraceReader {
   ChunkReader chunks_;
   StackJoiner stacks_;
   std::unique_ptr<Symbolizer> symbols_;
+  HeapCatalog& heaps_;
 };
 
 }  // namespace etwlens::storage
