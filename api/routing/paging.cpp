@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "decoder/base/hash.h"
 #include "decoder/base/text.h"
 
 namespace etwlens::api {
@@ -12,15 +13,13 @@ namespace {
 
 constexpr char kSeparator = '-';
 
-// FNV-1a. It catches mistakes, not forgery: a made-up cursor shows nothing that its sender could not ask for.
+// It catches mistakes, not forgery: a made-up cursor shows nothing that its sender could not ask for.
 uint64_t checksum(const Request& request, const Position& position) {
   Json filters = request.json();
   filters.erase("limit");
   filters.erase("cursor");
   const Json subject = Json::array({request.context().route, request.context().path_values, filters, position});
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : subject.dump()) hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
-  return hash;
+  return stable_hash(subject.dump());
 }
 
 std::string encode(const Request& request, const Position& position) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "decoder/base/ascii.h"
+
 namespace etwlens {
 namespace {
 
@@ -52,10 +54,6 @@ std::string utf16_big_endian_to_utf8(Bytes utf16) {
   ByteBuffer swapped(utf16.begin(), utf16.end());
   for (size_t at = 0; at + 1 < swapped.size(); at += 2) std::swap(swapped[at], swapped[at + 1]);
   return utf16_to_utf8(swapped);
-}
-
-char lower_ascii(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
 }  // namespace

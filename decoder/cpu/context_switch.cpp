@@ -26,49 +26,15 @@ struct SwitchPayload {
   uint8_t ideal_cpu;
 };
 
-constexpr auto kWaitReasons = std::to_array<std::string_view>({"Executive",
-                                                               "FreePage",
-                                                               "PageIn",
-                                                               "PoolAllocation",
-                                                               "DelayExecution",
-                                                               "Suspended",
-                                                               "UserRequest",
-                                                               "WrExecutive",
-                                                               "WrFreePage",
-                                                               "WrPageIn",
-                                                               "WrPoolAllocation",
-                                                               "WrDelayExecution",
-                                                               "WrSuspended",
-                                                               "WrUserRequest",
-                                                               "WrEventPair",
-                                                               "WrQueue",
-                                                               "WrLpcReceive",
-                                                               "WrLpcReply",
-                                                               "WrVirtualMemory",
-                                                               "WrPageOut",
-                                                               "WrRendezvous",
-                                                               "WrKeyedEvent",
-                                                               "WrTerminated",
-                                                               "WrProcessInSwap",
-                                                               "WrCpuRateControl",
-                                                               "WrCalloutStack",
-                                                               "WrKernel",
-                                                               "WrResource",
-                                                               "WrPushLock",
-                                                               "WrMutex",
-                                                               "WrQuantumEnd",
-                                                               "WrDispatchInt",
-                                                               "WrPreempted",
-                                                               "WrYieldExecution",
-                                                               "WrFastMutex",
-                                                               "WrGuardedMutex",
-                                                               "WrRundown",
-                                                               "WrAlertByThreadId",
-                                                               "WrDeferredPreempt",
-                                                               "WrPhysicalFault",
-                                                               "WrIoRing",
-                                                               "WrMdlCache",
-                                                               "WrRcu"});
+// clang-format off
+constexpr auto kWaitReasons = std::to_array<std::string_view>({
+    "Executive", "FreePage", "PageIn", "PoolAllocation", "DelayExecution", "Suspended", "UserRequest", "WrExecutive",
+    "WrFreePage", "WrPageIn", "WrPoolAllocation", "WrDelayExecution", "WrSuspended", "WrUserRequest", "WrEventPair",
+    "WrQueue", "WrLpcReceive", "WrLpcReply", "WrVirtualMemory", "WrPageOut", "WrRendezvous", "WrKeyedEvent",
+    "WrTerminated", "WrProcessInSwap", "WrCpuRateControl", "WrCalloutStack", "WrKernel", "WrResource", "WrPushLock",
+    "WrMutex", "WrQuantumEnd", "WrDispatchInt", "WrPreempted", "WrYieldExecution", "WrFastMutex", "WrGuardedMutex",
+    "WrRundown", "WrAlertByThreadId", "WrDeferredPreempt", "WrPhysicalFault", "WrIoRing", "WrMdlCache", "WrRcu"});
+// clang-format on
 
 // A compact switch numbers the states after the wait reasons, of which each of these builds brought more.
 uint8_t count_of_wait_reasons(uint32_t os_build) {

@@ -3,19 +3,13 @@
 #include <algorithm>
 
 #include "decoder/ipt/instruction.h"
+#include "decoder/pe/function_table.h"
 
 namespace etwlens::cpu {
 namespace {
 
-constexpr size_t kUnwindDirectory = 3;
 constexpr uint32_t kUnnamedStretch = 256;
 constexpr size_t kArmInstructionSize = 4;
-
-struct UnwindEntry {
-  uint32_t begin;
-  uint32_t end;
-  uint32_t unwind_data;
-};
 
 // `room` bytes lie before the next address at which a line must begin.
 CodeLine code_line_at(const pe::PeFile& image, uint64_t base, uint32_t rva, size_t room) {
@@ -36,9 +30,10 @@ CodeLine code_line_at(const pe::PeFile& image, uint64_t base, uint32_t rva, size
 
 symbols::RvaRange code_around(const pe::PeFile* image, uint32_t start, uint32_t rva) {
   const bool has_table = image != nullptr && image->machine() == pe::kMachineX64;
-  const Bytes table = has_table ? image->directory(kUnwindDirectory) : Bytes();
-  for (size_t offset = 0; offset + sizeof(UnwindEntry) <= table.size(); offset += sizeof(UnwindEntry)) {
-    const auto entry = load<UnwindEntry>(table.data() + offset);
+  const Bytes table = has_table ? image->directory(pe::kFunctionTableIndex) : Bytes();
+  for (size_t offset = 0; offset + sizeof(pe::FunctionTableRow) <= table.size();
+       offset += sizeof(pe::FunctionTableRow)) {
+    const auto entry = load<pe::FunctionTableRow>(table.data() + offset);
     if (entry.begin <= rva && rva < entry.end) return {entry.begin, entry.end - entry.begin};
   }
   return {std::min(start, rva), kUnnamedStretch};

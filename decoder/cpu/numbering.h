@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "decoder/base/hash.h"
+
 namespace etwlens::cpu {
 
 // Numbers distinct keys from 0, in order of first use. A profile asks it several times for each sample, where
@@ -34,13 +36,12 @@ class Numbering {
 
   static uint32_t hash_of(const Key& key) {
     uint64_t hash = 0;
-    for (const uint64_t word : key) hash = std::rotl((hash ^ word) * kSpread, 32);
-    return static_cast<uint32_t>(hash * kSpread >> 32);
+    for (const uint64_t word : key) hash = std::rotl((hash ^ word) * kGoldenRatio, 32);
+    return static_cast<uint32_t>(hash * kGoldenRatio >> 32);
   }
 
  private:
   static constexpr uint32_t kEmpty = UINT32_MAX;
-  static constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;  // 2^64 over the golden ratio
   static constexpr size_t kFirstSize = 64;
 
   struct Slot {

@@ -45,12 +45,4 @@ class SystemCallTracker {
   std::unordered_map<uint32_t, std::vector<SystemCall>> open_;
 };
 
-// Whether an NTSTATUS has the severity of an error.
-constexpr bool is_failure(uint32_t status) {
-  return status >> 30 == 3;
-}
-
-// Such as "STATUS_ACCESS_DENIED". Empty for all but those that system calls commonly give.
-std::string_view status_name(uint32_t status);
-
 }  // namespace etwlens::cpu

@@ -24,10 +24,8 @@ const Module* Dump::module_at(uint64_t address) const {
 }
 
 const Module* Dump::kernel_module() const {
-  const auto found = std::ranges::find_if(modules, [](const Module& module) {
-    const std::string name = to_lower_ascii(module.name());
-    return name == "ntoskrnl.exe" || name.starts_with("ntkr");
-  });
+  const auto found =
+      std::ranges::find_if(modules, [](const Module& module) { return pe::is_kernel_file(module.name()); });
   return is_kernel() && found != modules.end() ? &*found : nullptr;
 }
 

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
+#include "decoder/dump/structures.h"
+#include "decoder/pe/image_stamp.h"
 #include "decoder/pe/layout.h"
 #include "decoder/pe/pe_file.h"
 
@@ -34,19 +36,6 @@ std::optional<Registers> parse_arm64_context(Bytes context) {
   registers.general[Registers::kSp] = field_at<uint64_t>(context, arm64_context::kSp);
   registers.general[Registers::kBp] = field_at<uint64_t>(context, arm64_context::kFp);
   return registers;
-}
-
-AddressRange debug_directory_of(uint64_t base, const Memory& memory) {
-  if (memory.value<uint16_t>(base) != pe::kDosMagic) return {};
-  const uint64_t signature = base + memory.value<uint32_t>(base + pe::kSignaturePointerOffset).value_or(0);
-  if (memory.value<uint32_t>(signature) != pe::kSignature) return {};
-  const uint64_t optional = signature + sizeof(pe::kSignature) + sizeof(pe::FileHeader);
-  const bool is_64_bit = memory.value<uint16_t>(optional) == pe::kOptionalMagic64;
-  const uint64_t count = optional + (is_64_bit ? pe::kDirectoryCountOffset64 : pe::kDirectoryCountOffset32);
-  if (memory.value<uint32_t>(count).value_or(0) <= pe::kDebugDirectory) return {};
-  using Directory = std::array<uint32_t, 2>;
-  const auto directory = memory.value<Directory>(count + sizeof(uint32_t) + pe::kDebugDirectory * sizeof(Directory));
-  return directory ? AddressRange{base + directory->front(), directory->back()} : AddressRange();
 }
 
 }  // namespace
@@ -84,18 +73,17 @@ Exception exception_from(const ExceptionRecord& record, uint8_t pointer_size) {
 }
 
 void note_pdb(Module& module, Bytes codeview) {
-  ByteCursor record(codeview, "A CodeView record");
-  if (codeview.size() < sizeof(Guid) + 2 * sizeof(uint32_t) || record.u32() != pe::kCodeViewMagic) return;
-  const auto guid = record.read<Guid>();
-  module.pdb_key = pe::pdb_key(guid, record.u32());
-  module.pdb = base_name(record.narrow_string());
+  const std::optional<pe::ImageStamp::Pdb> pdb = pe::read_codeview(codeview);
+  if (!pdb) return;
+  module.pdb = base_name(pdb->path);
+  module.pdb_key = pe::pdb_key(pdb->guid, pdb->age);
 }
 
 void note_pdb_from_image(Module& module, const Memory& memory) {
-  const AddressRange directory = debug_directory_of(module.base, memory);
+  const DataDirectory directory = read_data_directory(memory, module.base, pe::kDebugDirectory);
   const uint64_t count = std::min<uint64_t>(directory.size / sizeof(pe::DebugEntry), kMaxDebugEntries);
   for (uint64_t index = 0; index < count && module.pdb_key.empty(); ++index) {
-    const auto entry = memory.value<pe::DebugEntry>(directory.address + index * sizeof(pe::DebugEntry));
+    const auto entry = memory.value<pe::DebugEntry>(module.base + directory.rva + index * sizeof(pe::DebugEntry));
     if (!entry || entry->type != pe::kCodeViewDebugType || entry->size > kMaxCodeViewBytes) continue;
     const ByteBuffer record = memory.bytes(module.base + entry->rva, entry->size);
     if (record.size() == entry->size) note_pdb(module, record);

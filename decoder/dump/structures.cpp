@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "decoder/base/byte_cursor.h"
+#include "decoder/pe/layout.h"
 
 namespace etwlens::dump {
 
@@ -36,6 +37,17 @@ std::optional<std::string> read_unicode_string(const Memory& memory, uint64_t ad
   const ByteBuffer utf16 = memory.bytes(*text, wanted);
   if (utf16.size() < wanted) return std::nullopt;
   return ByteCursor(utf16, "A name in the dump").utf16_string();
+}
+
+DataDirectory read_data_directory(const Memory& memory, uint64_t base, size_t index) {
+  const uint64_t signature = base + memory.value<uint32_t>(base + pe::kSignaturePointerOffset).value_or(0);
+  if (memory.value<uint32_t>(signature) != pe::kSignature) return {};
+  const uint64_t optional = signature + sizeof(pe::kSignature) + sizeof(pe::FileHeader);
+  const bool is_64_bit = memory.value<uint16_t>(optional) == pe::kOptionalMagic64;
+  const uint64_t count = optional + (is_64_bit ? pe::kDirectoryCountOffset64 : pe::kDirectoryCountOffset32);
+  if (memory.value<uint32_t>(count).value_or(0) <= index) return {};
+  return memory.value<DataDirectory>(count + sizeof(uint32_t) + index * sizeof(DataDirectory))
+      .value_or(DataDirectory());
 }
 
 }  // namespace etwlens::dump

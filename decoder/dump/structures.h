@@ -6,7 +6,7 @@
 
 #include "decoder/dump/memory.h"
 
-// The 64-bit kernel's lists and strings, which are the same in every build.
+// What is the same in every build's memory: the 64-bit kernel's lists and strings, and the headers of images.
 namespace etwlens::dump {
 
 struct ListWalk {
@@ -19,5 +19,13 @@ ListWalk walk_list(const Memory& memory, uint64_t head, size_t limit);
 
 // A UNICODE_STRING, cut to `max_bytes`.
 std::optional<std::string> read_unicode_string(const Memory& memory, uint64_t address, size_t max_bytes);
+
+struct DataDirectory {
+  uint32_t rva = 0;
+  uint32_t size = 0;
+};
+
+// Of the image that is loaded at `base`. It is empty if the image has none, or if its headers are absent or wiped.
+DataDirectory read_data_directory(const Memory& memory, uint64_t base, size_t index);
 
 }  // namespace etwlens::dump

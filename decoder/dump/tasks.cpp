@@ -19,16 +19,6 @@ constexpr auto kStateNames =
     std::to_array<std::string_view>({"initialized", "ready", "running", "standby", "terminated", "waiting",
                                      "transition", "deferred_ready", "gate_wait", "waiting_for_swap"});
 
-// clang-format off
-constexpr auto kWaitReasonNames = std::to_array<std::string_view>({
-    "Executive", "FreePage", "PageIn", "PoolAllocation", "DelayExecution", "Suspended", "UserRequest", "WrExecutive",
-    "WrFreePage", "WrPageIn", "WrPoolAllocation", "WrDelayExecution", "WrSuspended", "WrUserRequest", "WrSpare0",
-    "WrQueue", "WrLpcReceive", "WrLpcReply", "WrVirtualMemory", "WrPageOut", "WrRendezvous", "WrKeyedEvent",
-    "WrTerminated", "WrProcessInSwap", "WrCpuRateControl", "WrCalloutStack", "WrKernel", "WrResource", "WrPushLock",
-    "WrMutex", "WrQuantumEnd", "WrDispatchInt", "WrPreempted", "WrYieldExecution", "WrFastMutex", "WrGuardedMutex",
-    "WrRundown", "WrAlertByThreadId", "WrDeferredPreempt", "WrPhysicalFault", "WrIoRing", "WrMdlCache", "WrRcu"});
-// clang-format on
-
 template <typename T>
 std::optional<T> narrowed(std::optional<uint64_t> value) {
   return value ? std::optional(static_cast<T>(*value)) : std::nullopt;
@@ -162,10 +152,6 @@ Tasks read_tasks(const Kernel& kernel, const Progress& progress) {
 
 std::string_view thread_state_name(uint8_t state) {
   return state < kStateNames.size() ? kStateNames[state] : "";
-}
-
-std::string_view wait_reason_name(uint8_t reason) {
-  return reason < kWaitReasonNames.size() ? kWaitReasonNames[reason] : "";
 }
 
 }  // namespace etwlens::dump

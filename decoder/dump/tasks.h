@@ -30,8 +30,7 @@ struct Tasks {
 // threads, which all have id 0, only one that crashed is listed.
 Tasks read_tasks(const Kernel& kernel, const Progress& progress);
 
-// "waiting"; "WrLpcReply", as debuggers write it. Empty for a value that is not known.
+// Such as "waiting". Empty for a value that is not known.
 std::string_view thread_state_name(uint8_t state);
-std::string_view wait_reason_name(uint8_t reason);
 
 }  // namespace etwlens::dump

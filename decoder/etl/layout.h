@@ -121,9 +121,16 @@ struct FullHeader {
 };
 static_assert(sizeof(FullHeader) == 48);
 
+// EVENT_HEADER, which also begins each record that a live session delivers.
 struct EventHeader {
   static constexpr uint16_t kHasExtendedItems = 0x01;
-  static constexpr uint16_t kPointerWidthFlags = 0x60;
+  static constexpr uint16_t kStringOnly = 0x04;  // EventWriteString wrote it
+  static constexpr uint16_t kPointer32 = 0x20;
+  static constexpr uint16_t kPointer64 = 0x40;
+  // Only a live session sets these.
+  static constexpr uint16_t kTraceMessage = 0x08;
+  static constexpr uint16_t kClassic = 0x100;
+  static constexpr uint16_t kProcessorIndex = 0x200;
 
   uint16_t size = 0;
   HeaderType header_type{};

@@ -148,7 +148,7 @@ bool RecordParser::parse_instance(Bytes record, uint8_t pointer_size, Event& eve
 bool RecordParser::parse_event(Bytes record, uint8_t pointer_size, Event& event) {
   if (record.size() < sizeof(EventHeader)) return false;
   const auto header = load<EventHeader>(record.data());
-  constexpr uint16_t kLayoutFlags = EventHeader::kHasExtendedItems | EventHeader::kPointerWidthFlags;
+  constexpr uint16_t kLayoutFlags = EventHeader::kHasExtendedItems | EventHeader::kPointer32 | EventHeader::kPointer64;
   event.type = {.provider = header.provider,
                 .keyword = header.keyword,
                 .id = header.id,

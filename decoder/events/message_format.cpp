@@ -4,15 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/text.h"
 #include "decoder/events/plain_values.h"
 
 namespace etwlens::events {
 namespace {
-
-bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
-}
 
 struct Insert {
   size_t number = 0;

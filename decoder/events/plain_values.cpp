@@ -10,12 +10,6 @@
 namespace etwlens::events {
 namespace {
 
-uint64_t little_endian(Bytes bytes) {
-  uint64_t value = 0;
-  std::memcpy(&value, bytes.data(), bytes.size());
-  return value;
-}
-
 // Through its shortest decimal form, so that 0.1f does not show as 0.10000000149.
 double widen(float number) {
   std::array<char, 32> digits{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "decoder/events/compact_switches.h"
@@ -7,6 +8,13 @@
 #include "decoder/events/schema.h"
 
 namespace etwlens::events {
+
+// The number in up to eight bytes. Any more are ignored.
+inline uint64_t little_endian(Bytes bytes) {
+  uint64_t value = 0;
+  std::copy_n(bytes.begin(), std::min(bytes.size(), sizeof(value)), reinterpret_cast<uint8_t*>(&value));
+  return value;
+}
 
 // A number, text or binary data whose bounds are known. For a type of fixed size, `bytes` has exactly that size.
 Value plain_value(FieldType type, Bytes bytes);

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 
 namespace etwlens::events {
@@ -60,7 +61,7 @@ std::optional<Guid> guid_from_name(std::string_view name) {
   ByteBuffer message(kNamespace.begin(), kNamespace.end());
   for (const char letter : name) {  // in upper case, as big-endian UTF-16
     message.push_back(0);
-    message.push_back(static_cast<uint8_t>(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter));
+    message.push_back(static_cast<uint8_t>(upper_ascii(letter)));
   }
   const Digest digest = sha1(std::move(message));
   Guid guid;

@@ -52,7 +52,17 @@ constexpr Guid kEventMetadata = "bbccf6c1-6cd1-48c4-80ff-839482e37671"_guid;
 constexpr Guid kSystemConfigEx = "9b79ee91-b5fd-41c0-a243-4248e266e9d0"_guid;
 constexpr Guid kWinSat = "ed54dff8-c409-4cf6-bf83-05e1e61a09c4"_guid;
 
+// Manifest and TraceLogging providers that are part of Windows.
+constexpr Guid kKernelProcess = "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid;
+constexpr Guid kKernelNetwork = "7dd42a49-5329-4832-8dfd-43d979153a88"_guid;  // it repeats kTcpIp and kUdpIp
+constexpr Guid kProcessorPower = "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid;
+constexpr Guid kKernelTimer = "f2d06f08-592d-508c-c3aa-76f396fe18bd"_guid;
 constexpr Guid kHeapSnapshot = "901d2afa-4ff6-46d7-8d0e-53645e1a47f5"_guid;
+
+// A classic provider, for the address ranges of heaps.
 constexpr Guid kHeapRange = "d781ca11-61c0-4387-b83d-af52d3d2dd6a"_guid;
+
+// Ours: its events carry the bytes of an imported UMDH file.
+constexpr Guid kUmdhText = "6c0f3b52-7d1e-4a89-b3c4-52e9a7d08f16"_guid;
 
 }  // namespace etwlens::providers

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
-
 #include "decoder/base/text.h"
 #include "decoder/events/providers.h"
 #include "decoder/events/schema_catalog.h"
+#include "decoder/pe/pe_file.h"
 
 namespace etwlens::events {
 namespace {
@@ -20,8 +19,6 @@ struct RecordMeaning {
   About about;
   StateChange change;
 };
-
-constexpr Guid kKernelProcess = "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid;
 
 constexpr auto kMeanings = std::to_array<RecordMeaning>({
     {providers::kImage, 10, About::kImage, StateChange::kStart},
@@ -40,22 +37,21 @@ constexpr auto kMeanings = std::to_array<RecordMeaning>({
     {providers::kProcess, 3, About::kProcess, StateChange::kRundown},
     {providers::kProcess, 4, About::kProcess, StateChange::kRundown},
     {providers::kProcess, 39, About::kProcess, StateChange::kRundown},
-    {kKernelProcess, 1, About::kProcess, StateChange::kStart},
-    {kKernelProcess, 2, About::kProcess, StateChange::kEnd},
-    {kKernelProcess, 15, About::kProcess, StateChange::kRundown},
-    {kKernelProcess, 3, About::kThread, StateChange::kStart},
-    {kKernelProcess, 4, About::kThread, StateChange::kEnd},
-    {kKernelProcess, 5, About::kImage, StateChange::kStart},
-    {kKernelProcess, 6, About::kImage, StateChange::kEnd},
+    {providers::kKernelProcess, 1, About::kProcess, StateChange::kStart},
+    {providers::kKernelProcess, 2, About::kProcess, StateChange::kEnd},
+    {providers::kKernelProcess, 15, About::kProcess, StateChange::kRundown},
+    {providers::kKernelProcess, 3, About::kThread, StateChange::kStart},
+    {providers::kKernelProcess, 4, About::kThread, StateChange::kEnd},
+    {providers::kKernelProcess, 5, About::kImage, StateChange::kStart},
+    {providers::kKernelProcess, 6, About::kImage, StateChange::kEnd},
 });
 
 const RecordMeaning* meaning_of(const EventType& type) {
   if (type.kind == EventKind::kWpp) return nullptr;
   const uint16_t number = type.kind == EventKind::kManifest ? type.id : type.opcode;
-  const auto* const found =
-      std::find_if(kMeanings.data(), kMeanings.data() + kMeanings.size(),
-                   [&](const RecordMeaning& row) { return row.number == number && row.provider == type.provider; });
-  return found != kMeanings.data() + kMeanings.size() ? found : nullptr;
+  const auto found = std::ranges::find_if(
+      kMeanings, [&](const RecordMeaning& row) { return row.number == number && row.provider == type.provider; });
+  return found != kMeanings.end() ? &*found : nullptr;
 }
 
 // The providers name the same things differently, so each look-up takes the names to try.
@@ -98,14 +94,10 @@ ProcessRecord process_from(const NamedValues& values, StateChange change, uint32
           .command_line = values.text({"CommandLine"})};
 }
 
-// As a symbol store writes it: the GUID's digits, then the age.
 std::string pdb_key_from(const NamedValues& values) {
+  const std::optional<Guid> guid = Guid::parse(values.text({"GuidSig"}));
   const std::optional<uint32_t> age = values.number<uint32_t>({"Age"});
-  if (!age) return "";
-  std::string key = values.text({"GuidSig"});
-  std::erase(key, '-');
-  for (char& digit : key) digit = digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;
-  return key + fmt::format("{:X}", *age);
+  return guid && age ? pe::pdb_key(*guid, *age) : "";
 }
 
 std::optional<StateRecord> image_from(const NamedValues& values, StateChange change, uint32_t pid) {

@@ -30,7 +30,6 @@ struct TableHeader {
 };
 
 constexpr size_t kFramesPerSegment = 8;
-constexpr size_t kMaxStackDepth = 192;
 constexpr uint16_t kHeapHeaderVersion = 2;
 // A block with this address and size, and no stack, ends a heap.
 constexpr uint64_t kEndOfHeapAddress = 0x1234CDEF;

@@ -15,9 +15,6 @@ namespace etwlens::heap {
 // Room for ten million blocks in UTF-16.
 constexpr uint64_t kMaxUmdhSize = uint64_t{1} << 30;
 
-// Ours: its events carry an imported file's bytes.
-constexpr Guid kUmdhTextProvider = "6c0f3b52-7d1e-4a89-b3c4-52e9a7d08f16"_guid;
-
 // Of the amounts in a diff, which does not say. The values are stored.
 enum class NumberBase : uint8_t { kDecimal = 10, kHex = 16 };
 

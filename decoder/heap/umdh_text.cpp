@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
 
@@ -16,7 +17,7 @@ constexpr std::string_view kDebugLibrary = "DBGHELP:";
 constexpr size_t kNone = std::string_view::npos;
 
 bool is_hex_digit(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F');
+  return hex_value(c) >= 0;
 }
 
 std::optional<uint64_t> whole_hex(std::string_view text) {

@@ -41,7 +41,7 @@ std::string Endpoint::text() const {
 std::optional<PacketKind> packet_kind(const EventType& type) {
   bool is_udp = type.provider == providers::kUdpIp;
   unsigned number = type.opcode;
-  if (type.provider == kKernelNetwork) {
+  if (type.provider == providers::kKernelNetwork) {
     is_udp = type.id >= kFirstPacketOpcode + kUdpStep;
     number = type.id - (is_udp ? kUdpStep : 0);
   } else if (!is_udp && type.provider != providers::kTcpIp) {

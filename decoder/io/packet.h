@@ -7,9 +7,6 @@
 
 namespace etwlens::io {
 
-// A provider that any session can enable. It repeats the kernel logger's TCP and UDP events.
-constexpr Guid kKernelNetwork = "7dd42a49-5329-4832-8dfd-43d979153a88"_guid;
-
 enum class Protocol : uint8_t { kTcp, kUdp };
 constexpr auto kProtocolNames = std::to_array<std::string_view>({"tcp", "udp"});
 

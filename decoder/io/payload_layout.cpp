@@ -1,18 +1,14 @@
 #include "decoder/io/payload_layout.h"
 
-#include <algorithm>
-#include <cstring>
-
 #include "decoder/base/text.h"
 #include "decoder/events/builtin/builtin_schemas.h"
+#include "decoder/events/plain_values.h"
 
 namespace etwlens::io {
 
 std::optional<uint64_t> FieldPlace::number(Bytes payload) const {
   if (!offset) return std::nullopt;
-  uint64_t value = 0;
-  std::memcpy(&value, payload.data() + *offset, std::min(size, sizeof(value)));
-  return value;
+  return events::little_endian(bytes(payload));
 }
 
 std::string FieldPlace::text(Bytes payload) const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "decoder/base/hash.h"
 #include "decoder/ipt/instruction.h"
 
 namespace etwlens::ipt {
@@ -13,7 +14,6 @@ constexpr uint64_t wrap_address(uint64_t address, Mode mode) {
 }
 
 constexpr size_t hash_address(uint64_t address) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   return address * kGoldenRatio >> 32;
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "decoder/ipt/fingerprint.h"
+#include "decoder/base/hash.h"
 
 namespace etwlens::ipt {
 namespace {

@@ -3,17 +3,11 @@
 #include <optional>
 #include <string_view>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 
 // The output of dump tools, and what its reader shares with that of plain hex.
 namespace etwlens::ipt {
-
-// -1 if it is no hex digit.
-constexpr int hex_value(char digit) {
-  if (digit >= '0' && digit <= '9') return digit - '0';
-  const int lower = digit | 0x20;
-  return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
 
 // How many hex digits `text` starts with.
 constexpr size_t count_hex_digits(std::string_view text) {

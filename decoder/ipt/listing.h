@@ -1,36 +1,13 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <string>
 
 #include "decoder/ipt/steps.h"
+#include "decoder/ipt/window.h"
 
-// Packets and paths as counts, pages and text.
+// A path as pages and as text.
 namespace etwlens::ipt {
-
-// By PacketType.
-using PacketCounts = std::array<uint64_t, kPacketTypeCount>;
-
-PacketCounts count_packets(Bytes trace, const Progress& progress);
-
-// A stretch of a list, by index.
-struct Window {
-  uint64_t first = 0;
-  uint64_t count = UINT64_MAX;
-
-  bool contains(uint64_t index) const { return index >= first && index - first < count; }
-};
-
-struct ListedPacket {
-  size_t offset = 0;
-  size_t size = 0;
-  Packet packet;
-};
-
-// Packets are counted from where reading begins.
-void list_packets(Bytes trace, Window window, const Progress& progress,
-                  const std::function<void(const ListedPacket&)>& visit);
 
 struct ListedInstruction {
   uint64_t index = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
+#include "decoder/pe/pe_file.h"
 
 namespace etwlens::ipt {
 
@@ -15,9 +16,7 @@ std::string Module::describe_build() const {
 }
 
 bool Module::is_kernel_image() const {
-  constexpr std::string_view kVariants = "ntkr";  // ntkrnlmp.exe, ntkrla57.exe
-  return equals_ignoring_case(name, "ntoskrnl.exe") ||
-         equals_ignoring_case(std::string_view(name).substr(0, kVariants.size()), kVariants);
+  return pe::is_kernel_file(name);
 }
 
 }  // namespace etwlens::ipt

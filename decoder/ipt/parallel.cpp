@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-namespace etwlens::ipt {
+namespace etwlens {
 
 size_t worker_count() {
   static const size_t count = std::max(1U, std::thread::hardware_concurrency());
@@ -48,4 +48,4 @@ void parallel_for(size_t count, const std::function<void(size_t index, size_t wo
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace etwlens::ipt
+}  // namespace etwlens

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <functional>
 
-namespace etwlens::ipt {
+namespace etwlens {
 
 // One for each processor.
 size_t worker_count();
@@ -15,4 +15,4 @@ size_t worker_count();
 void parallel_for(size_t count, const std::function<void(size_t index, size_t worker)>& work,
                   size_t max_workers = SIZE_MAX);
 
-}  // namespace etwlens::ipt
+}  // namespace etwlens

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "decoder/ipt/fingerprint.h"
+#include "decoder/base/hash.h"
 #include "decoder/ipt/transfers.h"
 
 // How often each part of the code ran in one path.

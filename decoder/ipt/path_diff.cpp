@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "decoder/ipt/fingerprint.h"
+#include "decoder/base/hash.h"
 
 namespace etwlens::ipt {
 namespace {

@@ -40,10 +40,7 @@ std::optional<ImageStamp::Pdb> find_pdb(const ByteSource& file, Bytes debug_dire
   for (ByteCursor entries(debug_directory, kStampSubject); entries.remaining() >= sizeof(DebugEntry);) {
     const auto entry = entries.read<DebugEntry>();
     if (entry.type != kCodeViewDebugType) continue;
-    const ByteBuffer bytes = file.read(entry.file_offset, std::min(entry.size, kMaxCodeViewBytes));
-    ByteCursor record(bytes, kStampSubject);
-    if (bytes.size() < sizeof(Guid) + 2 * sizeof(uint32_t) || record.u32() != kCodeViewMagic) continue;
-    return ImageStamp::Pdb{record.read<Guid>(), record.u32(), record.narrow_string()};
+    if (auto pdb = read_codeview(file.read(entry.file_offset, std::min(entry.size, kMaxCodeViewBytes)))) return pdb;
   }
   return std::nullopt;
 }
@@ -72,6 +69,12 @@ std::optional<ImageStamp> read_stamp(const ByteSource& file) {
 }
 
 }  // namespace
+
+std::optional<ImageStamp::Pdb> read_codeview(Bytes record) {
+  ByteCursor cursor(record, kStampSubject);
+  if (record.size() < sizeof(Guid) + 2 * sizeof(uint32_t) || cursor.u32() != kCodeViewMagic) return std::nullopt;
+  return ImageStamp::Pdb{cursor.read<Guid>(), cursor.u32(), cursor.narrow_string()};
+}
 
 std::optional<ImageStamp> read_image_stamp(const ByteSource& file) {
   try {

@@ -24,6 +24,9 @@ struct ImageStamp {
   friend bool operator==(const ImageStamp&, const ImageStamp&) = default;
 };
 
+// The PDB that a record of an image's debug directory names. Nothing if it is another kind of record.
+std::optional<ImageStamp::Pdb> read_codeview(Bytes record);
+
 // Reads a few kilobytes however large the file is, unlike PeFile. Nothing if the headers are malformed.
 std::optional<ImageStamp> read_image_stamp(const ByteSource& file);
 

@@ -4,16 +4,17 @@
 
 #include <fmt/core.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
+#include "decoder/pe/image_stamp.h"
 #include "decoder/pe/layout.h"
 
 namespace etwlens::pe {
 namespace {
 
 constexpr std::string_view kSubject = "The PE image";
-constexpr size_t kCodeViewHeadSize = 24;  // magic, GUID and age
 constexpr size_t kMaxSectionCount = 256;  // each lookup goes through them all
 constexpr size_t kMaxStringBytes = 8192;
 
@@ -34,6 +35,11 @@ bool looks_like_pe(Bytes file) {
   return signature.size() == sizeof(kSignature) && load<uint32_t>(signature.data()) == kSignature;
 }
 
+bool is_kernel_file(std::string_view name) {
+  const std::string lower = to_lower_ascii(name);
+  return lower == "ntoskrnl.exe" || lower.starts_with("ntkr");
+}
+
 std::string image_key(uint32_t timestamp, uint32_t size_of_image) {
   return fmt::format("{:08X}{:x}", timestamp, size_of_image);
 }
@@ -41,7 +47,7 @@ std::string image_key(uint32_t timestamp, uint32_t size_of_image) {
 std::string pdb_key(const Guid& guid, uint32_t age) {
   std::string key;
   for (const char digit : guid.to_string()) {
-    if (digit != '-') key += digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;
+    if (digit != '-') key += upper_ascii(digit);
   }
   return fmt::format("{}{:X}", key, age);
 }
@@ -96,6 +102,12 @@ Bytes PeFile::at_rva(uint32_t rva) const {
   return {};
 }
 
+bool PeFile::is_executable(uint32_t rva) const {
+  return std::ranges::any_of(sections_, [rva](const Section& section) {
+    return section.executable && rva >= section.rva && rva - section.rva < section.bytes.size();
+  });
+}
+
 Bytes PeFile::directory(size_t index) const {
   if (index >= directories_.size()) return {};
   return clipped(at_rva(directories_[index].rva), 0, directories_[index].size);
@@ -107,23 +119,16 @@ std::string PeFile::string_at(uint32_t rva) const {
   return length == std::string_view::npos ? std::string() : narrow_to_utf8(bytes.first(length));
 }
 
-std::optional<Bytes> PeFile::codeview_record() const {
-  for (ByteCursor entries(directory(kDebugDirectory), kSubject); entries.remaining() >= sizeof(DebugEntry);) {
-    const auto entry = entries.read<DebugEntry>();
-    const Bytes record = clipped(file_, entry.file_offset, entry.size);
-    if (entry.type != kCodeViewDebugType || record.size() < kCodeViewHeadSize) continue;
-    if (load<uint32_t>(record.data()) == kCodeViewMagic) return record;
-  }
-  return std::nullopt;
-}
-
 Identity PeFile::identity() const {
   Identity identity{.key = image_key(timestamp_, size_of_image_), .size = size_of_image_};
-  if (const std::optional<Bytes> record = codeview_record()) {
-    ByteCursor cursor(record->subspan(sizeof(kCodeViewMagic)), kSubject);
-    const auto guid = cursor.read<Guid>();
-    identity.pdb_key = pdb_key(guid, cursor.u32());
-    identity.pdb = base_name(cursor.narrow_string());
+  for (ByteCursor entries(directory(kDebugDirectory), kSubject); entries.remaining() >= sizeof(DebugEntry);) {
+    const auto entry = entries.read<DebugEntry>();
+    if (entry.type != kCodeViewDebugType) continue;
+    if (const std::optional<ImageStamp::Pdb> pdb = read_codeview(clipped(file_, entry.file_offset, entry.size))) {
+      identity.pdb = base_name(pdb->path);
+      identity.pdb_key = pdb_key(pdb->guid, pdb->age);
+      break;
+    }
   }
   return identity;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "decoder/base/bytes.h"
@@ -29,6 +29,9 @@ struct Section {
 // Whether the DOS header leads to a PE signature. The start of a file is enough if it holds both.
 bool looks_like_pe(Bytes file);
 
+// Whether it is ntoskrnl.exe under any of its names, such as ntkrnlmp.exe and ntkrla57.exe.
+bool is_kernel_file(std::string_view name);
+
 std::string image_key(uint32_t timestamp, uint32_t size_of_image);
 std::string pdb_key(const Guid& guid, uint32_t age);
 
@@ -48,6 +51,8 @@ class PeFile {
 
   // From `rva` to the end of its section's file bytes; empty if the file has none there.
   Bytes at_rva(uint32_t rva) const;
+  // Whether the file has code at `rva`.
+  bool is_executable(uint32_t rva) const;
   // The bytes of a data directory, as far as the file has them.
   Bytes directory(size_t index) const;
   uint32_t directory_rva(size_t index) const { return index < directories_.size() ? directories_[index].rva : 0; }
@@ -62,7 +67,6 @@ class PeFile {
 
   void read_optional_header(Bytes header);
   void read_sections(Bytes table);
-  std::optional<Bytes> codeview_record() const;
 
   Bytes file_;
   uint16_t machine_ = 0;

@@ -10,9 +10,6 @@
 // The events that tell of processor power. They come from three providers.
 namespace etwlens::power {
 
-constexpr Guid kProcessorPower = "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid;
-constexpr Guid kKernelTimer = "f2d06f08-592d-508c-c3aa-76f396fe18bd"_guid;
-
 // Of the kernel logger's Power class.
 enum class Opcode : uint8_t {
   kSpeedChange = 51,
@@ -67,7 +64,7 @@ inline bool is(const EventType& type, Opcode opcode) {
 }
 
 inline bool is(const EventType& type, Id id) {
-  return type.id == static_cast<uint16_t>(id) && type.provider == kProcessorPower;
+  return type.id == static_cast<uint16_t>(id) && type.provider == providers::kProcessorPower;
 }
 
 inline bool is_any(const EventType& type, std::initializer_list<Id> ids) {

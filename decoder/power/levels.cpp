@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "decoder/base/byte_cursor.h"
+#include "decoder/events/providers.h"
 #include "decoder/power/by_processor.h"
 #include "decoder/power/event_ids.h"
 #include "decoder/power/idle_records.h"
@@ -92,7 +93,7 @@ GaugeSet gauges_of(const EventType& type, std::string_view name, LevelSources so
   if (is(type, Opcode::kSpeedChange)) return sources.speed_from_kernel ? set_of({Gauge::kMhz}) : GaugeSet();
   if (is(type, Opcode::kTargetChange)) return set_of({Gauge::kTargetState});
   if (is_any(type, {Id::kPark, Id::kUnpark, Id::kParkingRundown})) return set_of({Gauge::kParked});
-  if (type.provider == kKernelTimer && (name == kEnterDeepIdle || name == kExitDeepIdle)) {
+  if (type.provider == providers::kKernelTimer && (name == kEnterDeepIdle || name == kExitDeepIdle)) {
     return set_of({Gauge::kDeepIdle});
   }
   if (is_any(type, {Id::kUtility, Id::kUtilityHv}) && !sources.delivered_from_utility) return {};

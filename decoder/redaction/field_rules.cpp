@@ -5,7 +5,6 @@
 
 #include "decoder/base/text.h"
 #include "decoder/events/providers.h"
-#include "decoder/power/event_ids.h"
 
 namespace etwlens::redaction {
 namespace {
@@ -19,8 +18,6 @@ struct FieldRule {
   Treatment treatment;
   std::string_view fields;  // each between spaces
 };
-
-constexpr Guid kKernelProcess = "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid;
 
 constexpr auto kFieldRules = std::to_array<FieldRule>({
     {providers::kEventTrace, Treatment::kKeep, " GuidSig Guids "},
@@ -43,7 +40,7 @@ constexpr auto kFieldRules = std::to_array<FieldRule>({
     {providers::kProcess, Treatment::kProgramPath, " ImageFileName "},
     {providers::kThread, Treatment::kLabel, " ThreadName "},
     {providers::kImage, Treatment::kProgramPath, " FileName "},
-    {kKernelProcess, Treatment::kProgramPath, " ImageName "},
+    {providers::kKernelProcess, Treatment::kProgramPath, " ImageName "},
     {providers::kPerfInfo, Treatment::kLabel, " SourceName CounterNames "},
     {providers::kProcessorTrace, Treatment::kKeep, " Trace "},
     {providers::kHeapSnapshot, Treatment::kKeep, " HeapSnapshotBuffer "},
@@ -53,8 +50,8 @@ constexpr auto kFieldRules = std::to_array<FieldRule>({
     {providers::kObject, Treatment::kLabel, " ObjectTypeName "},
     {providers::kFileIo, Treatment::kFilePath, " FileName "},
     {providers::kRegistry, Treatment::kStandIn, " KeyName ValueName "},
-    {power::kProcessorPower, Treatment::kKeep, " CstStates QosClasses FurtherFields "},
-    {power::kProcessorPower, Treatment::kLabel, " Name "},
+    {providers::kProcessorPower, Treatment::kKeep, " CstStates QosClasses FurtherFields "},
+    {providers::kProcessorPower, Treatment::kLabel, " Name "},
 });
 
 constexpr auto kAddressWords = std::to_array<std::string_view>({"addr", "ip", "mac", "host", "gateway", "server"});

@@ -10,6 +10,7 @@
 #include "decoder/base/text.h"
 #include "decoder/events/builtin/builtin_schemas.h"
 #include "decoder/events/extended_items.h"
+#include "decoder/events/plain_values.h"
 #include "decoder/events/value_text.h"
 #include "decoder/pe/image_stamp.h"
 #include "decoder/pe/pe_file.h"
@@ -35,12 +36,6 @@ bool is_worth_studying(const events::FieldSchema& field) {
 
 std::string text_at(const events::FieldPlace& place) {
   return place.schema->type == events::FieldType::kUtf16 ? utf16_to_utf8(place.value) : narrow_to_utf8(place.value);
-}
-
-uint64_t number_in(Bytes value) {
-  uint64_t number = 0;
-  std::memcpy(&number, value.data(), std::min(value.size(), sizeof(number)));
-  return number;
 }
 
 // A dot may only begin a word, as in ".NET Finalizer": anywhere else it may be part of a host's name or address.
@@ -105,7 +100,7 @@ void Redactor::study(const Event& event) {
     } else if (place.schema->type == events::FieldType::kIpv4 && !is_local_address(place.value) &&
                ipv4_addresses_.size() < kMaxKnownAddresses) {
       const std::array reversed = {place.value[3], place.value[2], place.value[1], place.value[0]};
-      ipv4_addresses_.insert({number_in(place.value), number_in(reversed)});
+      ipv4_addresses_.insert({events::little_endian(place.value), events::little_endian(reversed)});
     }
   }
 }
@@ -261,8 +256,8 @@ void Redactor::treat_bytes(MutableBytes value, Treatment treatment) {
     case Treatment::kMask: names_.mask(value); return;
     case Treatment::kIpAddress: stand_ins_.ip_address(value); return;
     case Treatment::kSid: stand_ins_.sid(value); return;
-    case Treatment::kEraseIfAddress: stays = !ipv4_addresses_.contains(number_in(value)); break;
-    case Treatment::kEraseUnlessSmall: stays = number_in(value) <= UINT16_MAX; break;
+    case Treatment::kEraseIfAddress: stays = !ipv4_addresses_.contains(events::little_endian(value)); break;
+    case Treatment::kEraseUnlessSmall: stays = events::little_endian(value) <= UINT16_MAX; break;
     default: break;
   }
   if (!stays) std::ranges::fill(value, 0);

@@ -12,12 +12,6 @@ namespace {
 
 constexpr size_t kMaxUnboundedFunctionBytes = 16 << 10;
 
-bool is_executable(const pe::PeFile& image, uint32_t rva) {
-  return std::ranges::any_of(image.sections(), [rva](const pe::Section& section) {
-    return section.executable && rva >= section.rva && rva - section.rva < section.bytes.size();
-  });
-}
-
 // Where the function that starts `code` ends: at the first return or jump that no earlier branch leads past.
 uint32_t measure_function(Bytes code, bool is_64_bit) {
   ZydisDecoder decoder;
@@ -52,7 +46,7 @@ std::string export_name(const pe::Export& source) {
 
 ImageSymbols::ImageSymbols(const pe::PeFile& image) : exports_(image), pieces_(pe::read_function_table(image)) {
   for (const pe::Export& source : exports_.all()) {
-    if (source.forwarder.empty() && is_executable(image, source.rva)) bodies_.push_back({{source.rva, 1}, &source});
+    if (source.forwarder.empty() && image.is_executable(source.rva)) bodies_.push_back({{source.rva, 1}, &source});
   }
   // Of several names for one address, the first in the alphabet is shown: NtClose rather than ZwClose.
   std::ranges::stable_sort(bodies_, {}, [](const Body& body) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "decoder/base/ascii.h"
+
 namespace etwlens::symbols {
 
 // Reads a name that Visual C++ mangled. Names are in msvc_names.cpp, and the types within them in msvc_types.cpp.
@@ -58,7 +60,7 @@ class MsvcParser {
   };
 
   char next();
-  bool next_is_digit() const { return !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; }
+  bool next_is_digit() const { return !rest_.empty() && is_digit(rest_[0]); }
   bool skip(std::string_view expected);
   void expect(std::string_view expected);
   std::string number();

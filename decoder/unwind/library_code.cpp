@@ -5,6 +5,7 @@
 #include <span>
 
 #include "decoder/base/text.h"
+#include "decoder/pe/pe_file.h"
 
 namespace etwlens::unwind {
 namespace {
@@ -42,9 +43,7 @@ bool is_listed(std::span<const std::string_view> patterns, std::string_view name
 }  // namespace
 
 std::string module_stem(std::string_view file_name) {
-  std::string stem = to_lower_ascii(file_name.substr(0, file_name.rfind('.')));
-  if (stem.starts_with("ntkr")) stem = "ntoskrnl";
-  return stem;
+  return pe::is_kernel_file(file_name) ? "ntoskrnl" : to_lower_ascii(file_name.substr(0, file_name.rfind('.')));
 }
 
 bool is_library_module(std::string_view file_name) {

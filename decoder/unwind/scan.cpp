@@ -35,12 +35,6 @@ bool ends_in_call(const Target& target, Bytes code, uint64_t address) {
   return false;
 }
 
-bool is_executable(const pe::PeFile& image, uint32_t rva) {
-  return std::ranges::any_of(image.sections(), [rva](const pe::Section& section) {
-    return section.executable && rva >= section.rva && rva - section.rva < section.bytes.size();
-  });
-}
-
 }  // namespace
 
 bool may_be_return_address(Target& target, uint64_t address) {
@@ -50,7 +44,7 @@ bool may_be_return_address(Target& target, uint64_t address) {
   const auto rva = static_cast<uint32_t>(address - module->base);
   const ByteBuffer code = target.bytes(*module, rva - kLongestCall, kLongestCall);
   if (code.size() == kLongestCall) return ends_in_call(target, code, address);
-  if (const pe::PeFile* const image = target.image(*module)) return is_executable(*image, rva - 1);
+  if (const pe::PeFile* const image = target.image(*module)) return image->is_executable(rva - 1);
   const symbols::ModuleSymbols* const pdb = target.pdb(*module);
   if (pdb == nullptr) return true;
   // A pointer to a function is not a return address.

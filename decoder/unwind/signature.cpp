@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "decoder/base/hash.h"
 #include "decoder/base/text.h"
 #include "decoder/unwind/library_code.h"
 
@@ -34,11 +35,8 @@ std::string without_template_arguments(std::string_view function) {
   return plain;
 }
 
-// FNV-1a, since std::hash differs between platforms.
-std::string stable_hash(std::string_view text) {
-  uint64_t hash = 0xCBF2'9CE4'8422'2325;
-  for (const uint8_t byte : as_bytes(text)) hash = (hash ^ byte) * 0x100'0000'01B3;
-  return fmt::format("{:016x}", hash);
+std::string signature_id(std::string_view key) {
+  return fmt::format("{:016x}", stable_hash(key));
 }
 
 bool is_telling(const NamedCall& call) {
@@ -66,14 +64,14 @@ void sign_by_functions(Signature& signature, std::span<const NamedCall> calls, b
     signature.frames.push_back(std::move(frame));
   }
   signature.basis = Basis::kFunctions;
-  signature.id = stable_hash(key);
+  signature.id = signature_id(key);
 }
 
 void sign_by_offset(Signature& signature, uint32_t code, const NamedCall& call) {
   signature.basis = Basis::kOffsets;
   signature.frames = {fmt::format("{}+{}", module_stem(call.module), hex_address(call.offset))};
   signature.text = fmt::format("{} at {}", hex_address(code), signature.frames.front());
-  signature.id = stable_hash(fmt::format("{}\n{}", signature.text, call.build));
+  signature.id = signature_id(fmt::format("{}\n{}", signature.text, call.build));
 }
 
 }  // namespace
@@ -92,7 +90,7 @@ Signature make_signature(uint32_t code, std::span<const NamedCall> calls) {
   // A stack that is all Windows' own is told by Windows' functions.
   const auto counts = first_own_call(calls) ? is_own : is_telling;
   const auto first = std::ranges::find_if(calls, counts);
-  if (first == calls.end()) return {.id = stable_hash(hex_address(code)), .text = hex_address(code)};
+  if (first == calls.end()) return {.id = signature_id(hex_address(code)), .text = hex_address(code)};
   Signature signature{.is_guess = std::ranges::any_of(calls.begin(), first + 1, &NamedCall::is_scanned)};
   if (first->function.empty()) {
     sign_by_offset(signature, code, *first);

@@ -1,7 +1,7 @@
 #include "decoder/unwind/unwind_data.h"
 
+#include "decoder/dump/structures.h"
 #include "decoder/pe/function_table.h"
-#include "decoder/pe/layout.h"
 
 namespace etwlens::unwind {
 namespace {
@@ -86,7 +86,7 @@ class TableReader {
   TableReader(Target& target, const dump::Module& module) : target_(target), module_(module) {}
 
   UnwindLookup find(uint32_t rva) {
-    const std::optional<Place> table = locate_table();
+    const std::optional<dump::DataDirectory> table = locate_table();
     if (!table) return unreadable();
     for (uint64_t low = 0, high = table->size / sizeof(FunctionTableRow); low < high;) {
       const uint64_t middle = (low + high) / 2;
@@ -104,11 +104,6 @@ class TableReader {
   }
 
  private:
-  struct Place {
-    uint32_t rva;
-    uint32_t size;
-  };
-
   template <typename T>
   std::optional<T> value(uint64_t rva) {
     const ByteBuffer bytes = target_.bytes(module_, rva, sizeof(T));
@@ -119,24 +114,15 @@ class TableReader {
     return target_.image(module_) == nullptr ? Obstacle{.lacks_file = true} : Obstacle{End::kDamaged};
   }
 
-  std::optional<Place> locate_table_in_dump() const {
-    const dump::Memory& memory = *target_.dump().memory;
-    const uint64_t headers =
-        module_.base + memory.value<uint32_t>(module_.base + pe::kSignaturePointerOffset).value_or(0);
-    const uint64_t optional = headers + sizeof(pe::kSignature) + sizeof(pe::FileHeader);
-    if (memory.value<uint32_t>(headers) != pe::kSignature) return std::nullopt;
-    if (memory.value<uint16_t>(optional) != pe::kOptionalMagic64) return std::nullopt;
-    const uint64_t directories = optional + pe::kDirectoryCountOffset64 + sizeof(uint32_t);
-    return memory.value<Place>(directories + pe::kFunctionTableIndex * sizeof(Place));
-  }
-
   // A program can wipe its headers in memory.
-  std::optional<Place> locate_table() {
-    if (const std::optional<Place> table = locate_table_in_dump(); table && table->size != 0) return table;
+  std::optional<dump::DataDirectory> locate_table() {
+    const dump::DataDirectory dumped =
+        dump::read_data_directory(*target_.dump().memory, module_.base, pe::kFunctionTableIndex);
+    if (dumped.size != 0) return dumped;
     const pe::PeFile* const image = target_.image(module_);
     if (image == nullptr) return std::nullopt;
-    return Place{image->directory_rva(pe::kFunctionTableIndex),
-                 static_cast<uint32_t>(image->directory(pe::kFunctionTableIndex).size())};
+    return dump::DataDirectory{image->directory_rva(pe::kFunctionTableIndex),
+                               static_cast<uint32_t>(image->directory(pe::kFunctionTableIndex).size())};
   }
 
   UnwindLookup read_chain(FunctionTableRow row) {

@@ -107,26 +107,10 @@ void write_classic_header(ByteWriter& out, const Event& event, HeaderKind kind) 
 }
 
 void write_event_header(ByteWriter& out, const Event& event) {
-  const EventType& type = event.type;
-  const uint16_t has_items = event.extended.empty() ? 0 : etl::EventHeader::kHasExtendedItems;
-  out.write(etl::EventHeader{.size = record_size(sizeof(etl::EventHeader) + event.extended.size(), event),
-                             .header_type = by_width(event, HeaderType::kEvent32, HeaderType::kEvent64),
-                             .flags = static_cast<uint16_t>(type.flags | has_items),
-                             .property = type.property,
-                             .tid = event.tid,
-                             .pid = event.pid,
-                             .time = event.raw_time,
-                             .provider = type.provider,
-                             .id = type.id,
-                             .version = static_cast<uint8_t>(type.version),
-                             .channel = type.channel,
-                             .level = type.level,
-                             .opcode = type.opcode,
-                             .task = type.task,
-                             .keyword = type.keyword,
-                             .processor_time = event.processor_time,
-                             .activity = event.activity});
-  out.bytes(event.extended);
+  etl::EventHeader header = event_header_of(event);
+  header.size = record_size(sizeof(header) + event.extended.size(), event);
+  header.header_type = by_width(event, HeaderType::kEvent32, HeaderType::kEvent64);
+  out.write(header).bytes(event.extended);
 }
 
 // The type's flags are the options. Without any, the message gets a GUID, a time and ids.
@@ -153,6 +137,26 @@ void write_message_header(ByteWriter& out, const Event& event) {
 }
 
 }  // namespace
+
+etl::EventHeader event_header_of(const Event& event) {
+  const EventType& type = event.type;
+  const uint16_t has_items = event.extended.empty() ? 0 : etl::EventHeader::kHasExtendedItems;
+  return {.flags = static_cast<uint16_t>(type.flags | has_items),
+          .property = type.property,
+          .tid = event.tid,
+          .pid = event.pid,
+          .time = event.raw_time,
+          .provider = type.provider,
+          .id = type.id,
+          .version = static_cast<uint8_t>(type.version),
+          .channel = type.channel,
+          .level = type.level,
+          .opcode = type.opcode,
+          .task = type.task,
+          .keyword = type.keyword,
+          .processor_time = event.processor_time,
+          .activity = event.activity};
+}
 
 void write_record(ByteWriter& out, const Event& event, HeaderKind kind) {
   switch (event.type.kind) {

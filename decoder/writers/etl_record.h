@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decoder/base/byte_writer.h"
+#include "decoder/etl/layout.h"
 #include "decoder/events/event.h"
 
 namespace etwlens::writers {
@@ -13,6 +14,9 @@ enum class HeaderKind {
   kPerfInfo,  // drops the process and thread too
   kFull,      // an instance header if the event has an instance item
 };
+
+// All but the size and the kind of header, which only a file needs.
+etl::EventHeader event_header_of(const Event& event);
 
 // Appends the event as an .etl record, without padding. Throws if it is too large, or `kind` cannot name its provider.
 // Of a classic event's extended items, only those that its header has a place for are written.

@@ -13,6 +13,8 @@ constexpr uint8_t kIpv4SendOpcode = 10;
 constexpr uint8_t kIpv6SendOpcode = 26;
 constexpr uint8_t kOperationEndOpcode = 76;
 constexpr uint8_t kHardFaultOpcode = 32;
+constexpr uint16_t kSegmentSize = 1460;
+constexpr uint32_t kReceiveWindow = 65535;
 // By NameChange.
 constexpr auto kFileNameOpcodes = std::to_array<uint8_t>({32, 36, 35});
 constexpr auto kKeyNameOpcodes = std::to_array<uint8_t>({22, 25, 23});
@@ -43,8 +45,10 @@ OwnedEvent packet(At at, uint32_t pid, const io::Packet& about) {
     for (const io::Endpoint& end : ends) out.bytes({end.address.data(), end.address_size});
     for (const io::Endpoint& end : ends) out.u8(static_cast<uint8_t>(end.port >> 8)).u8(static_cast<uint8_t>(end.port));
     if (!is_udp && about.transport == Transport::kSend) out.u32(0).u32(0);  // start and end time
-    if (about.transport == Transport::kConnect || about.transport == Transport::kAccept) out.fill(16);  // options
-    out.u32(0).pointer(0, at.pointer_size);
+    if (about.transport == Transport::kConnect || about.transport == Transport::kAccept) {
+      out.u16(kSegmentSize).fill(6).u32(kReceiveWindow).fill(4);
+    }
+    out.u32(0).pointer(0, at.pointer_size);  // Windows leaves the sequence number and connection id at zero
   }
   const uint8_t first = about.local.address_size == about.local.address.size() ? kIpv6SendOpcode : kIpv4SendOpcode;
   return classic_event(at, is_udp ? providers::kUdpIp : providers::kTcpIp,

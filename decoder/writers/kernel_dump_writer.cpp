@@ -3,6 +3,7 @@
 #include "decoder/dump/paging.h"
 #include "decoder/writers/dump_records.h"
 #include "decoder/writers/kernel_memory.h"
+#include "decoder/writers/logger_buffers.h"
 
 namespace etwlens::writers {
 namespace {

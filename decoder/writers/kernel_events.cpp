@@ -1,8 +1,12 @@
 #include "decoder/writers/kernel_events.h"
 
+#include <algorithm>
+
 #include "decoder/base/byte_writer.h"
 #include "decoder/base/text.h"
 #include "decoder/events/providers.h"
+#include "decoder/writers/cpu_events.h"
+#include "decoder/writers/io_events.h"
 
 namespace etwlens::writers {
 namespace {
@@ -11,7 +15,6 @@ constexpr uint8_t kImageLoad = 10;
 constexpr uint8_t kImageIdOpcode = 0;
 constexpr uint8_t kRsds = 36;
 constexpr uint8_t kSample = 46;
-constexpr uint8_t kContextSwitch = 36;
 constexpr uint8_t kSystemCallEnter = 51;
 constexpr uint8_t kSystemCallExit = 52;
 constexpr uint8_t kStackWalkOpcode = 32;
@@ -23,9 +26,6 @@ constexpr uint8_t kNormalPriority = 8;
 constexpr uint8_t kNormalPagePriority = 5;
 constexpr uint8_t kNormalIoPriority = 2;
 constexpr uint8_t kWaitUserRequest = 6;
-constexpr uint8_t kStateWaiting = 5;
-constexpr uint16_t kSegmentSize = 1460;
-constexpr uint32_t kReceiveWindow = 65535;
 
 ByteWriter stack_head(StackOwner owner) {
   ByteWriter out;
@@ -33,8 +33,10 @@ ByteWriter stack_head(StackOwner owner) {
   return out;
 }
 
-void write_port(ByteWriter& out, uint16_t port) {
-  out.u8(static_cast<uint8_t>(port >> 8)).u8(static_cast<uint8_t>(port));
+io::Endpoint widened(const Endpoint& end) {
+  io::Endpoint wide{.address_size = sizeof(end.address), .port = end.port};
+  std::ranges::copy(end.address, wide.address.begin());
+  return wide;
 }
 
 }  // namespace
@@ -91,10 +93,7 @@ OwnedEvent sample(At at, uint32_t tid, uint64_t address) {
 }
 
 OwnedEvent context_switch(At at, uint32_t old_tid, uint32_t new_tid) {
-  ByteWriter out;
-  out.u32(new_tid).u32(old_tid).u8(kNormalPriority).u8(kNormalPriority).u16(0);
-  out.u8(kWaitUserRequest).u8(1).u8(kStateWaiting).u8(static_cast<uint8_t>(at.cpu)).u32(0).u32(0);
-  return classic_event(at, providers::kThread, kContextSwitch, 4, out.take());
+  return context_switch(at, {.old_tid = old_tid, .new_tid = new_tid, .wait_reason = kWaitUserRequest});
 }
 
 OwnedEvent system_call_enter(At at, uint64_t routine) {
@@ -125,14 +124,9 @@ OwnedEvent stack_key_definition(At at, uint64_t key, const std::vector<uint64_t>
 }
 
 OwnedEvent tcp(Tcp what, At at, const Connection& connection, uint32_t bytes) {
-  ByteWriter out;
-  out.u32(connection.pid).u32(bytes).bytes(connection.remote.address).bytes(connection.local.address);
-  write_port(out, connection.remote.port);
-  write_port(out, connection.local.port);
-  if (what == Tcp::kSend) out.u32(0).u32(0);  // start and end time
-  if (what == Tcp::kConnect || what == Tcp::kAccept) out.u16(kSegmentSize).fill(6).u32(kReceiveWindow).fill(4);
-  out.u32(0).pointer(0, at.pointer_size);  // Windows leaves the sequence number and connection id at zero
-  return classic_event(at, providers::kTcpIp, static_cast<uint8_t>(what), 2, out.take());
+  const auto transport = static_cast<io::Transport>(static_cast<int>(what) - static_cast<int>(Tcp::kSend));
+  return packet(at, connection.pid,
+                {{io::Protocol::kTcp, transport}, widened(connection.local), widened(connection.remote), bytes});
 }
 
 }  // namespace etwlens::writers

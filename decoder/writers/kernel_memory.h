@@ -17,7 +17,4 @@ struct KernelMemory {
 
 KernelMemory build_kernel_memory(const KernelDumpSpec& spec);
 
-// Each is cut to its used length.
-std::vector<ByteBuffer> logger_buffers(const DumpedLogger& logger);
-
 }  // namespace etwlens::writers

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "decoder/base/byte_writer.h"
+#include "decoder/events/providers.h"
 #include "decoder/power/levels.h"
 
 namespace etwlens::writers {
@@ -78,7 +79,7 @@ OwnedEvent speed_change(At at, uint32_t from_mhz, uint32_t to_mhz) {
 }
 
 OwnedEvent processor_power_event(At at, Id id, uint8_t version, ByteBuffer payload) {
-  return manifest_event(at, power::kProcessorPower, static_cast<uint16_t>(id), version, std::move(payload));
+  return manifest_event(at, providers::kProcessorPower, static_cast<uint16_t>(id), version, std::move(payload));
 }
 
 OwnedEvent perf_state_change(At at, uint32_t mhz, uint32_t hwp_request) {
@@ -131,7 +132,7 @@ OwnedEvent bucket_limits(At at, const std::vector<uint64_t>& limits) {
 }
 
 OwnedEvent deep_idle(At at, bool enters) {
-  return with_description(manifest_event(at, power::kKernelTimer, 0, 0, {}),
+  return with_description(manifest_event(at, providers::kKernelTimer, 0, 0, {}),
                           enters ? power::kEnterDeepIdle : power::kExitDeepIdle, {});
 }
 

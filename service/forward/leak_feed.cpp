@@ -28,7 +28,7 @@ struct Leak {
 };
 
 bool is_snapshot_part(const storage::TypeInfo& info) {
-  return info.type.provider == providers::kHeapSnapshot || info.type.provider == heap::kUmdhTextProvider;
+  return info.type.provider == providers::kHeapSnapshot || info.type.provider == providers::kUmdhText;
 }
 
 Leak leak_of(const heap::Report& report, const heap::Row& row) {

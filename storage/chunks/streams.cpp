@@ -30,8 +30,8 @@ constexpr auto kByProvider = std::to_array<std::pair<Guid, Stream>>({
     {providers::kPerfInfo, Stream::kScheduler},
     {providers::kAlpc, Stream::kScheduler},
     {providers::kPower, Stream::kPower},
-    {power::kProcessorPower, Stream::kPower},
-    {power::kKernelTimer, Stream::kPower},
+    {providers::kProcessorPower, Stream::kPower},
+    {providers::kKernelTimer, Stream::kPower},
     {providers::kTcpIp, Stream::kNetwork},
     {providers::kUdpIp, Stream::kNetwork},
     {providers::kDiskIo, Stream::kIo},
@@ -54,7 +54,7 @@ Stream stream_of(const EventType& type) {
     return Stream::kSamples;
   }
   if ((type.provider == providers::kFileIo && type.opcode == kFileRundown) ||
-      (type.provider == power::kProcessorPower && std::ranges::count(kProcessorPowerRundowns, type.id) != 0)) {
+      (type.provider == providers::kProcessorPower && std::ranges::count(kProcessorPowerRundowns, type.id) != 0)) {
     return Stream::kMachine;
   }
   for (const auto& [provider, stream] : kByProvider) {

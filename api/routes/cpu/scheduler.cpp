@@ -6,6 +6,7 @@
 #include "api/routes/cpu/values.h"
 #include "api/routes/filters.h"
 #include "api/routes/values.h"
+#include "decoder/base/nt_status.h"
 #include "decoder/base/text.h"
 #include "storage/queries/cpu/questions.h"
 #include "storage/queries/cpu/system_calls.h"
@@ -175,7 +176,7 @@ Json system_call_key_json(storage::TraceReader& reader, const storage::SystemCal
   }
   if (groups.by_status) {
     json["status"] = key.status ? Json(hex_address(*key.status)) : Json();
-    json["status_name"] = text_or_null(std::string(key.status ? cpu::status_name(*key.status) : ""));
+    json["status_name"] = text_or_null(std::string(key.status ? nt_status_name(*key.status) : ""));
   }
   if (groups.by_process) add_cpu_owner(json, key.process, false);
   return json;

@@ -4,6 +4,7 @@
 
 #include "api/routes/dump/stacks.h"
 #include "api/routes/values.h"
+#include "decoder/cpu/context_switch.h"
 #include "decoder/dump/tasks.h"
 #include "storage/queries/dump/stored_dump.h"
 
@@ -41,7 +42,7 @@ void DumpThreadFields::add(Json& item, const storage::Thread& thread) const {
   // A user dump's time is in whole seconds, so it can lie before a thread's start.
   if (dumped.created && dump_->time) item["age_ns"] = std::max<Nanos>(dump_->time->since(*dumped.created), 0);
   if (dumped.state) item["state"] = text_or_null(std::string(dump::thread_state_name(*dumped.state)));
-  if (dumped.wait_reason) item["wait_reason"] = text_or_null(std::string(dump::wait_reason_name(*dumped.wait_reason)));
+  if (dumped.wait_reason) item["wait_reason"] = cpu::wait_reason_name(*dumped.wait_reason);
   item["cpu"] = integer_or_null(dumped.cpu);
   item["faulted"] = dumped.faulted;
   if (dumped.start_address != 0) {

@@ -12,6 +12,7 @@
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"
+#include "decoder/ipt/packets/packet_listing.h"
 #include "storage/queries/ipt/events.h"
 #include "storage/store.h"
 

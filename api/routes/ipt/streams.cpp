@@ -8,6 +8,7 @@
 #include "api/printable.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
+#include "decoder/ipt/packets/packet_listing.h"
 #include "storage/queries/ipt/findings.h"
 
 namespace etwlens::api {

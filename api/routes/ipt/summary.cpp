@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "decoder/base/text.h"
-#include "decoder/ipt/listing.h"
+#include "decoder/ipt/packets/packet_listing.h"
 #include "storage/queries/ipt/findings.h"
 
 namespace etwlens::api {

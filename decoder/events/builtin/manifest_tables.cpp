@@ -2,7 +2,6 @@
 
 #include "decoder/events/builtin/tables.h"
 #include "decoder/events/providers.h"
-#include "decoder/heap/umdh.h"
 
 namespace etwlens::events {
 namespace {
@@ -115,10 +114,10 @@ constexpr auto kUmdhTextEvents = std::to_array<EventRow>({
 });
 
 constexpr auto kTables = std::to_array<ProviderTable>({
-    {"22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid, "", kKernelProcessEvents, "Microsoft-Windows-Kernel-Process"},
-    {"7dd42a49-5329-4832-8dfd-43d979153a88"_guid, "", kKernelNetworkEvents, "Microsoft-Windows-Kernel-Network"},
+    {providers::kKernelProcess, "", kKernelProcessEvents, "Microsoft-Windows-Kernel-Process"},
+    {providers::kKernelNetwork, "", kKernelNetworkEvents, "Microsoft-Windows-Kernel-Network"},
     {providers::kHeapSnapshot, "", kHeapSnapshotEvents, "Microsoft-Windows-Heap-Snapshot"},
-    {heap::kUmdhTextProvider, "", kUmdhTextEvents, "etwlens-UMDH"},
+    {providers::kUmdhText, "", kUmdhTextEvents, "etwlens-UMDH"},
 });
 
 }  // namespace

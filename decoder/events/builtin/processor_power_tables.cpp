@@ -1,7 +1,7 @@
 #include <array>
 
 #include "decoder/events/builtin/tables.h"
-#include "decoder/power/event_ids.h"
+#include "decoder/events/providers.h"
 
 namespace etwlens::events {
 namespace {
@@ -110,9 +110,9 @@ constexpr auto kProcessorPowerEvents = std::to_array<EventRow>({
 });
 
 constexpr auto kProcessorPowerTables = std::to_array<ProviderTable>({
-    {power::kProcessorPower, "", kProcessorPowerEvents, "Microsoft-Windows-Kernel-Processor-Power"},
+    {providers::kProcessorPower, "", kProcessorPowerEvents, "Microsoft-Windows-Kernel-Processor-Power"},
     // It writes TraceLogging events, which bring their own names and fields.
-    {power::kKernelTimer, "", {}, "Microsoft.Windows.Kernel.Timer"},
+    {providers::kKernelTimer, "", {}, "Microsoft.Windows.Kernel.Timer"},
 });
 
 }  // namespace

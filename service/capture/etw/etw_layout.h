@@ -4,9 +4,12 @@
 #include <cstdint>
 
 #include "decoder/base/guid.h"
+#include "decoder/etl/layout.h"
 
 // Windows' tracing structures and numbers as they are on x64. service/windows/ checks them against the SDK.
 namespace etwlens::etw {
+
+using etl::EventHeader;
 
 using TraceHandle = uint64_t;
 // A failed StartTrace gives 0, and a failed OpenTrace this.
@@ -183,32 +186,8 @@ struct ExtendedData {
 
 // EVENT_RECORD.
 struct EventRecord {
-  static constexpr uint16_t kHasExtendedData = 0x01;  // flags
-  static constexpr uint16_t kStringOnly = 0x04;
-  static constexpr uint16_t kTraceMessage = 0x08;
-  static constexpr uint16_t kPointer32 = 0x20;
-  static constexpr uint16_t kPointer64 = 0x40;
-  static constexpr uint16_t kClassic = 0x100;
-  static constexpr uint16_t kProcessorIndex = 0x200;
-
-  uint16_t size = 0;
-  uint16_t header_type = 0;
-  uint16_t flags = 0;
-  uint16_t property = 0;
-  uint32_t tid = 0;
-  uint32_t pid = 0;
-  int64_t time = 0;
-  Guid provider;
-  uint16_t id = 0;
-  uint8_t version = 0;
-  uint8_t channel = 0;
-  uint8_t level = 0;
-  uint8_t opcode = 0;
-  uint16_t task = 0;
-  uint64_t keyword = 0;
-  uint64_t processor_time = 0;
-  Guid activity;
-  uint16_t processor = 0;  // without kProcessorIndex, only the low byte
+  EventHeader header;
+  uint16_t processor = 0;  // without EventHeader::kProcessorIndex, only the low byte
   uint16_t logger_id = 0;
   uint16_t extended_count = 0;
   uint16_t payload_size = 0;

@@ -14,28 +14,28 @@ constexpr size_t kMaxItemBytes = 65'520;
 constexpr size_t kTracedPidOffset = 8;
 
 // Older headers have fewer members than a record, and a file's reader leaves the others zero.
-EventType type_of(const EventRecord& record) {
-  EventType type{.provider = record.provider, .pointer_size = 8};
-  if ((record.flags & EventRecord::kPointer32) != 0) type.pointer_size = 4;
-  if ((record.flags & EventRecord::kTraceMessage) != 0) {
+EventType type_of(const EventHeader& header) {
+  EventType type{.provider = header.provider, .pointer_size = 8};
+  if ((header.flags & EventHeader::kPointer32) != 0) type.pointer_size = 4;
+  if ((header.flags & EventHeader::kTraceMessage) != 0) {
     type.kind = EventKind::kWpp;
-    type.id = record.id;
+    type.id = header.id;
     return type;
   }
-  type.version = record.version;
-  type.opcode = record.opcode;
-  type.level = record.level;
-  if ((record.flags & EventRecord::kClassic) != 0) return type;
+  type.version = header.version;
+  type.opcode = header.opcode;
+  type.level = header.level;
+  if ((header.flags & EventHeader::kClassic) != 0) return type;
 
   constexpr uint16_t kLayoutFlags =
-      EventRecord::kHasExtendedData | EventRecord::kPointer32 | EventRecord::kPointer64 | EventRecord::kProcessorIndex;
+      EventHeader::kHasExtendedItems | EventHeader::kPointer32 | EventHeader::kPointer64 | EventHeader::kProcessorIndex;
   type.kind = EventKind::kManifest;
-  type.keyword = record.keyword;
-  type.id = record.id;
-  type.task = record.task;
-  type.flags = static_cast<uint16_t>(record.flags & ~kLayoutFlags);
-  type.property = record.property;
-  type.channel = record.channel;
+  type.keyword = header.keyword;
+  type.id = header.id;
+  type.task = header.task;
+  type.flags = static_cast<uint16_t>(header.flags & ~kLayoutFlags);
+  type.property = header.property;
+  type.channel = header.channel;
   return type;
 }
 
@@ -44,14 +44,14 @@ Event to_event(const EventRecord& record, ByteBuffer& items) {
   for (const ExtendedData& item : std::span(record.extended, record.extended_count)) {
     if (item.size <= kMaxItemBytes) append_extended_item(items, ExtendedType{item.type}, {item.data, item.size});
   }
-  const bool has_index = (record.flags & EventRecord::kProcessorIndex) != 0;
-  return {.type = type_of(record),
-          .raw_time = record.time,
+  const bool has_index = (record.header.flags & EventHeader::kProcessorIndex) != 0;
+  return {.type = type_of(record.header),
+          .raw_time = record.header.time,
           .cpu = has_index ? record.processor : static_cast<uint16_t>(record.processor & 0xFF),
-          .pid = record.pid,
-          .tid = record.tid,
-          .processor_time = record.processor_time,
-          .activity = record.activity,
+          .pid = record.header.pid,
+          .tid = record.header.tid,
+          .processor_time = record.header.processor_time,
+          .activity = record.header.activity,
           .extended = items,
           .payload = {record.payload, record.payload_size}};
 }
@@ -70,13 +70,14 @@ void Relay::on_record(const EventRecord& record) noexcept {
 }
 
 void Relay::relay(const EventRecord& record) {
-  if (record.provider == kLostEvents) {
-    if (record.opcode == kLostBackingFile) ++buffers_lost_;
+  if (record.header.provider == kLostEvents) {
+    if (record.header.opcode == kLostBackingFile) ++buffers_lost_;
     return;
   }
   Event event = to_event(record, items_);
   // The stream's header is made up by the consumer's library, and its time is not the counter's.
-  if (std::exchange(is_first_, false) && record.provider == providers::kEventTrace && record.opcode == 0) {
+  if (std::exchange(is_first_, false) && record.header.provider == providers::kEventTrace &&
+      record.header.opcode == 0) {
     event.raw_time = start_time_;
   }
   if (is_unwanted_trace(event)) return;

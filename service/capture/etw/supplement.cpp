@@ -16,7 +16,7 @@ constexpr uint8_t kImageRundown = 3;
 constexpr uint8_t kImageLoad = 10;
 
 bool may_have_schema(const Event& event) {
-  if (event.type.kind == EventKind::kWpp || (event.type.flags & EventRecord::kStringOnly) != 0) return false;
+  if (event.type.kind == EventKind::kWpp || (event.type.flags & EventHeader::kStringOnly) != 0) return false;
   return event.extended.empty() || !find_extended_item(event.extended, ExtendedType::kTraceLoggingSchema);
 }
 
@@ -61,7 +61,7 @@ bool Supplement::enqueue(Work work, const EventRecord& record, const Event& even
     return false;
   }
   Task& task = backlog_.emplace_back(Task{work, record, event.type, {event.payload.begin(), event.payload.end()}});
-  task.record.flags = static_cast<uint16_t>(record.flags & ~EventRecord::kHasExtendedData);
+  task.record.header.flags = static_cast<uint16_t>(record.header.flags & ~EventHeader::kHasExtendedItems);
   task.record.extended_count = 0;
   task.record.extended = nullptr;
   task.record.payload = nullptr;
@@ -124,7 +124,7 @@ void Supplement::step(std::unique_lock<std::mutex>& lock) {
 void Supplement::perform(const Task& task) {
   EventRecord record = task.record;
   record.payload = task.payload.data();
-  const Event event{.type = task.type, .raw_time = record.time, .payload = task.payload};
+  const Event event{.type = task.type, .raw_time = record.header.time, .payload = task.payload};
   switch (task.work) {
     case Work::kImage: describer_.add_image(event); break;
     case Work::kUnload: describer_.remove_image(event); break;

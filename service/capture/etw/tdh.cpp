@@ -94,14 +94,15 @@ std::vector<writers::OwnedEvent> TdhSchemas::describe(const EventRecord& record)
   if (info.empty()) return {};
   std::vector<writers::OwnedEvent> records;
   const auto add = [&](uint8_t opcode, ByteBuffer payload) {
-    records.push_back(writers::classic_event({record.time}, providers::kEventMetadata, opcode, 0, std::move(payload)));
+    records.push_back(
+        writers::classic_event({record.header.time}, providers::kEventMetadata, opcode, 0, std::move(payload)));
   };
   for (const std::string& name : map_names_in(info)) {
-    if (!known_maps_.emplace(record.provider, name).second) continue;
+    if (!known_maps_.emplace(record.header.provider, name).second) continue;
     const ByteBuffer map = fetch(kMaxSchemaBytes, [&](MutableBytes into, uint32_t& size) {
       return api_.event_map_information(record, utf8_to_utf16(name), into, size);
     });
-    if (!map.empty()) add(kMapInfoOpcode, ByteWriter().write(record.provider).bytes(map).take());
+    if (!map.empty()) add(kMapInfoOpcode, ByteWriter().write(record.header.provider).bytes(map).take());
   }
   add(kEventInfoOpcode, info);
   return records;

@@ -20,11 +20,11 @@ struct Builtin {
 constexpr Guid kDotNetRuntime = "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4"_guid;
 
 constexpr auto kBuiltins = std::to_array<Builtin>({
-    {"Microsoft-Windows-Kernel-Processor-Power", power::kProcessorPower, true},
-    {"Microsoft.Windows.Kernel.Timer", power::kKernelTimer, true},
+    {"Microsoft-Windows-Kernel-Processor-Power", providers::kProcessorPower, true},
+    {"Microsoft.Windows.Kernel.Timer", providers::kKernelTimer, true},
     {"Microsoft-Windows-Heap-Snapshot", providers::kHeapSnapshot},
-    {"Microsoft-Windows-Kernel-Process", "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"_guid, true},
-    {"Microsoft-Windows-Kernel-Network", "7dd42a49-5329-4832-8dfd-43d979153a88"_guid, true},
+    {"Microsoft-Windows-Kernel-Process", providers::kKernelProcess, true},
+    {"Microsoft-Windows-Kernel-Network", providers::kKernelNetwork, true},
     {"Microsoft-Windows-TCPIP", "2f07e2ee-15db-40f1-90ef-9d7ba282188a"_guid, true},
     {"Microsoft-Windows-DotNETRuntime", kDotNetRuntime},
     {"DotNetProvider", kDotNetRuntime},  // WPR's name for it

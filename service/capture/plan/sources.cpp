@@ -46,12 +46,12 @@ ProviderPlan builtin_provider(const Guid& guid) {
 }
 
 std::vector<ProviderPlan> power_providers() {
-  ProviderPlan processor = builtin_provider(power::kProcessorPower);
+  ProviderPlan processor = builtin_provider(providers::kProcessorPower);
   processor.level = kVerbose;
   processor.keywords = kProcessorPowerKeywords;
   // Enabling it does not bring its rundown.
   processor.capture_state_at_start = processor.capture_state_at_stop = kProcessorPowerKeywords;
-  return {processor, builtin_provider(power::kKernelTimer)};
+  return {processor, builtin_provider(providers::kKernelTimer)};
 }
 
 const std::vector<Source>& sources() {

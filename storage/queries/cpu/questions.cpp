@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "decoder/base/nt_status.h"
 #include "decoder/base/units.h"
 #include "storage/queries/cpu/sample_sources.h"
 #include "storage/queries/cpu/system_calls.h"
@@ -116,7 +117,7 @@ std::vector<Finding> find_failing_system_call(TraceReader& reader, TimeRange ran
   const SystemCalls::Key& key = worst->key;
   const uint32_t status = key.status.value();
   const std::string routine = reader.symbols().frame(key.module, key.routine.value()).symbol();
-  const std::string_view name = cpu::status_name(status);
+  const std::string_view name = nt_status_name(status);
   return {{.kind = "failing_system_call",
            .text = fmt::format("{} failed {} times with {} in {}.", routine.empty() ? "A system call" : routine,
                                worst->failures, name.empty() ? fmt::format("status {:#x}", status) : std::string(name),

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "decoder/base/nt_status.h"
+
 namespace etwlens::storage {
 namespace {
 
@@ -10,7 +12,7 @@ constexpr size_t kMaxSystemCallRows = 1'000'000;
 
 void add_system_call(SystemCalls::Row& row, const cpu::SystemCall& call) {
   ++row.calls;
-  if (cpu::is_failure(call.status.value_or(0))) ++row.failures;
+  if (is_nt_error(call.status.value_or(0))) ++row.failures;
   if (call.duration) row.returned.add(call.ts, static_cast<uint64_t>(*call.duration));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "decoder/base/nt_status.h"
 #include "decoder/base/text.h"
 #include "storage/queries/cpu/owner.h"
 #include "storage/queries/cpu/sample_sources.h"
@@ -155,7 +156,7 @@ class SystemCallRows final : public RowSource {
     const CpuOwner owner = CpuOwner::at(reader_.index(), call->tid, call->ts);
     begin_owner_row(row, call->ts, call->cpu, owner);
     add_code_cells(row, reader_.symbols().frame(owner.process, call->routine, call->ts));
-    row.insert(row.end(), {integer_cell(call->status), text_cell(call->status ? cpu::status_name(*call->status) : ""),
+    row.insert(row.end(), {integer_cell(call->status), text_cell(call->status ? nt_status_name(*call->status) : ""),
                            integer_cell(call->duration), call->event_id});
     return true;
   }

@@ -35,10 +35,6 @@ std::vector<std::string> warnings_about(const SnapshotInfo& base, const Snapshot
 
 }  // namespace
 
-std::vector<heap::Frame> HeapDiff::frames_of(const heap::DiffRow& row) const {
-  return (row.is_in_target() ? target : base).content.frames(row.stack);
-}
-
 HeapDiff diff_snapshots(LoadedSnapshot base, LoadedSnapshot target) {
   heap::Diff diff = heap::diff(base.content, target.content);
   std::vector<std::string> warnings = warnings_about(base.info, target.info);

@@ -9,9 +9,6 @@
 namespace etwlens::storage {
 
 struct HeapDiff {
-  // As the target names them, or the base if the stack has no blocks left.
-  std::vector<heap::Frame> frames_of(const heap::DiffRow& row) const;
-
   LoadedSnapshot base;
   LoadedSnapshot target;
   std::vector<heap::DiffRow> rows;

@@ -18,7 +18,7 @@ constexpr size_t kSnapshotsForAVerdict = 3;
 
 bool is_heap_evidence(const TypeInfo& info) {
   const Guid& provider = info.type.provider;
-  return provider == providers::kHeapSnapshot || provider == heap::kUmdhTextProvider || provider == providers::kHeap;
+  return provider == providers::kHeapSnapshot || provider == providers::kUmdhText || provider == providers::kHeap;
 }
 
 Finding leak_finding(const HeapLeaks& leaks, const heap::Report& report, const heap::Row& row) {

@@ -6,6 +6,7 @@
 
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
+#include "decoder/events/providers.h"
 #include "decoder/writers/owned_event.h"
 #include "storage/trace/event_scan.h"
 
@@ -32,7 +33,7 @@ Piece piece_of(const Event& event) {
 // Oldest first.
 std::vector<heap::Assembly> find_files(TraceReader& reader) {
   std::map<Nanos, std::map<uint32_t, std::pair<EventId, size_t>>> pieces;  // by file, then by offset
-  EventScan scan(reader, {.type = [](const TypeInfo& info) { return info.type.provider == heap::kUmdhTextProvider; }});
+  EventScan scan(reader, {.type = [](const TypeInfo& info) { return info.type.provider == providers::kUmdhText; }});
   while (const StoredEvent* const event = scan.next()) {
     const Piece piece = piece_of(event->record());
     pieces[event->ts()][piece.offset] = {event->id(), piece.bytes.size()};
@@ -63,7 +64,7 @@ void write_umdh_events(const ByteSource& file, heap::NumberBase base, int64_t ra
     const ByteBuffer piece = file.read(offset, kPieceSize);
     ByteWriter payload;
     payload.u32(static_cast<uint32_t>(base)).u32(offset).u32(static_cast<uint32_t>(piece.size())).bytes(piece);
-    sink(writers::manifest_event({raw_time}, heap::kUmdhTextProvider, kTextEvent, kTextVersion, payload.take()));
+    sink(writers::manifest_event({raw_time}, providers::kUmdhText, kTextEvent, kTextVersion, payload.take()));
   }
 }
 

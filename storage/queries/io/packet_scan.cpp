@@ -1,12 +1,13 @@
 #include "storage/queries/io/packet_scan.h"
 
 #include "decoder/base/text.h"
+#include "decoder/events/providers.h"
 
 namespace etwlens::storage {
 namespace {
 
 bool is_kernel_logger_packet(const TypeInfo& type) {
-  return is_packet_record(type) && type.type.provider != io::kKernelNetwork;
+  return is_packet_record(type) && type.type.provider != providers::kKernelNetwork;
 }
 
 // A trace with both the kernel logger's events and the provider's has each packet twice.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "decoder/base/hash.h"
 #include "decoder/base/text.h"
-#include "decoder/ipt/fingerprint.h"
 #include "decoder/ipt/gap_report.h"
 #include "decoder/symbols/module_symbols.h"
 
@@ -49,7 +49,7 @@ ipt::CodeOwners ipt_code_owners(const IptInput& input) {
 
 uint64_t ipt_build_of(const ipt::Module& module) {
   const std::hash<std::string> hash;
-  return ipt::fingerprint(hash(to_lower_ascii(module.name)), hash(to_lower_ascii(module.key))) | 1;
+  return fingerprint(hash(to_lower_ascii(module.name)), hash(to_lower_ascii(module.key))) | 1;
 }
 
 IptCalls ipt_calls(const IptInput& input, const IptViewOptions& options, Progress& progress) {

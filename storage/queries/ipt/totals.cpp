@@ -45,7 +45,7 @@ class IptTally {
       if (within != nullptr && !within->contains(edge.from)) continue;
       const Located from = locate(job.input, edge.from);
       const Located to = locate(job.input, edge.to);
-      total_for(ipt::fingerprint(from.key(), to.key()), job, from, &to).runs += runs;
+      total_for(fingerprint(from.key(), to.key()), job, from, &to).runs += runs;
     }
     return is_whole;
   }
@@ -56,7 +56,7 @@ class IptTally {
     uint64_t build = 0;
     uint64_t offset = 0;
 
-    uint64_t key() const { return ipt::fingerprint(build, offset); }
+    uint64_t key() const { return fingerprint(build, offset); }
   };
 
   void start_event() {

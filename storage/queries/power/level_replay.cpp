@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "decoder/events/providers.h"
+
 namespace etwlens::storage {
 namespace {
 
@@ -80,7 +82,7 @@ std::optional<std::vector<Level>> levels_in(PowerTrace& trace, const StoredEvent
   if (type.type.provider == providers::kPower) {
     return trace.checked(event, power::read_kernel_levels(event.record(), trace.topology()));
   }
-  if (type.type.provider == power::kKernelTimer) {
+  if (type.type.provider == providers::kKernelTimer) {
     return trace.checked(event, power::read_deep_idle(type.name, event.cpu()));
   }
   return trace.from_fields(event, [&type](const events::Fields& fields, const power::Topology& topology) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "decoder/events/providers.h"
 #include "decoder/power/idle_records.h"
 #include "storage/queries/cpu/switch_scan.h"
 #include "storage/queries/overview/question.h"
@@ -76,7 +77,7 @@ void PowerTrace::note_unreadable(const StoredEvent& event) {
   const EventType& type = event.type().type;
   if (topology_.has_several_groups() && is(type, power::Opcode::kTargetChange)) {
     unknown_layouts_.add(event, "The record does not say which of the machine's processor groups it is about.");
-  } else if (type.provider == power::kProcessorPower) {
+  } else if (type.provider == providers::kProcessorPower) {
     unknown_layouts_.add(event, "Its fields are not the known ones, or it is about a processor that no rundown lists.");
   } else {
     unknown_layouts_.add(event, "Its version, its length or a value in it is not that of a known layout.");

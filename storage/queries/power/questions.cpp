@@ -6,6 +6,7 @@
 
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
+#include "decoder/events/providers.h"
 #include "decoder/power/reports.h"
 #include "storage/queries/power/idle_scan.h"
 #include "storage/queries/power/level_replay.h"
@@ -32,7 +33,7 @@ bool tells_of_idling(const TypeInfo& type) {
 
 bool tells_of_speed(const TypeInfo& type) {
   return is(type.type, power::Opcode::kSpeedChange) || is(type.type, Id::kParkingStats) ||
-         (type.type.provider == power::kProcessorPower &&
+         (type.type.provider == providers::kProcessorPower &&
           power::gauges_of(type.type, type.name, {.delivered_from_utility = true}).any());
 }
 

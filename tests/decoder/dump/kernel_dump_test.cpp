@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "decoder/base/byte_writer.h"
+#include "decoder/cpu/context_switch.h"
 #include "decoder/dump/loggers.h"
 #include "decoder/dump/paging.h"
 #include "decoder/dump/structures.h"
@@ -158,7 +159,7 @@ TEST_CASE("threads have names, ages, and suspend and freeze counts, on each know
     const Thread& main = tasks.threads[1];
     CHECK((main.name == "main" && main.created == spec.threads[1].created));
     CHECK((main.suspend_count == 2U && main.freeze_count == 1U));
-    CHECK(wait_reason_name(*main.wait_reason) == "Suspended");
+    CHECK(cpu::wait_reason_name(*main.wait_reason) == "Suspended");
     CHECK(main.registers->sp() == spec.threads[1].registers->sp());
     CHECK(read_processors(opened.kernel).at(2).deep_idle == true);
   }

@@ -28,6 +28,8 @@ Snapshot snapshot_of(const std::vector<HeapStack>& stacks, const std::vector<Hea
   return snapshot;
 }
 
+constexpr size_t kMaxStackDepth = 192;  // that ntdll records
+
 Frames frames_of(const Snapshot& snapshot, StackIndex stack) {
   return {snapshot.stacks.frames(stack).begin(), snapshot.stacks.frames(stack).end()};
 }

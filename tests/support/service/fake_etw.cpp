@@ -163,15 +163,16 @@ Status FakeEtw::answer(const ByteBuffer* reply, MutableBytes into, uint32_t& siz
 
 Status FakeEtw::event_information(const etw::EventRecord& record, MutableBytes into, uint32_t& size) {
   const Lock lock(mutex_);
-  const bool is_classic = (record.flags & etw::EventRecord::kClassic) != 0;
-  const auto found = schemas_.find({record.provider, type_key(is_classic, record.id, record.opcode, record.version)});
+  const bool is_classic = (record.header.flags & etw::EventHeader::kClassic) != 0;
+  const auto found = schemas_.find(
+      {record.header.provider, type_key(is_classic, record.header.id, record.header.opcode, record.header.version)});
   return answer(found != schemas_.end() ? &found->second : nullptr, into, size);
 }
 
 Status FakeEtw::event_map_information(const etw::EventRecord& record, const std::u16string& map, MutableBytes into,
                                       uint32_t& size) {
   const Lock lock(mutex_);
-  const auto found = schemas_.find({record.provider, "map " + std::string(map.begin(), map.end())});
+  const auto found = schemas_.find({record.header.provider, "map " + std::string(map.begin(), map.end())});
   return answer(found != schemas_.end() ? &found->second : nullptr, into, size);
 }
 

@@ -22,21 +22,21 @@ class CallbackCaller final : public RecordHandler {
     }
     EVENT_RECORD event{};
     EVENT_HEADER& header = event.EventHeader;
-    header.Flags = record.flags;
-    header.EventProperty = record.property;
-    header.ThreadId = record.tid;
-    header.ProcessId = record.pid;
-    header.TimeStamp.QuadPart = record.time;
-    header.ProviderId = std::bit_cast<GUID>(record.provider);
-    header.EventDescriptor = {.Id = record.id,
-                              .Version = record.version,
-                              .Channel = record.channel,
-                              .Level = record.level,
-                              .Opcode = record.opcode,
-                              .Task = record.task,
-                              .Keyword = record.keyword};
-    header.ProcessorTime = record.processor_time;
-    header.ActivityId = std::bit_cast<GUID>(record.activity);
+    header.Flags = record.header.flags;
+    header.EventProperty = record.header.property;
+    header.ThreadId = record.header.tid;
+    header.ProcessId = record.header.pid;
+    header.TimeStamp.QuadPart = record.header.time;
+    header.ProviderId = std::bit_cast<GUID>(record.header.provider);
+    header.EventDescriptor = {.Id = record.header.id,
+                              .Version = record.header.version,
+                              .Channel = record.header.channel,
+                              .Level = record.header.level,
+                              .Opcode = record.header.opcode,
+                              .Task = record.header.task,
+                              .Keyword = record.header.keyword};
+    header.ProcessorTime = record.header.processor_time;
+    header.ActivityId = std::bit_cast<GUID>(record.header.activity);
     event.BufferContext.ProcessorNumber = static_cast<UCHAR>(record.processor);
     event.BufferContext.Alignment = static_cast<UCHAR>(record.processor >> 8);
     event.ExtendedDataCount = record.extended_count;

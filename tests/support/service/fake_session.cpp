@@ -6,17 +6,16 @@
 
 #include "decoder/base/byte_writer.h"
 #include "decoder/events/providers.h"
+#include "decoder/writers/etl_record.h"
 #include "decoder/writers/kernel_events.h"
 
 namespace etwlens::testing {
 namespace {
 
 using capture::HookId;
-using etw::EventRecord;
+using etw::EventHeader;
 using writers::OwnedEvent;
 
-constexpr size_t kRecordHeaderBytes = 80;
-constexpr size_t kBufferHeaderBytes = 72;
 constexpr size_t kMaxEventBytes = 65'535;
 constexpr size_t kMaxBurst = 2000;
 constexpr unsigned kLateStackOdds = 8;
@@ -50,15 +49,15 @@ bool has(const std::vector<T>& values, uint32_t value) {
 }
 
 size_t size_of(const Event& event) {
-  return kRecordHeaderBytes + event.extended.size() + event.payload.size();
+  return sizeof(EventHeader) + event.extended.size() + event.payload.size();
 }
 
 uint16_t flags_of(const Event& event) {
-  uint16_t flags = EventRecord::kProcessorIndex;
-  flags |= event.type.pointer_size == 4 ? EventRecord::kPointer32 : EventRecord::kPointer64;
-  if (!event.extended.empty()) flags |= EventRecord::kHasExtendedData;
-  if (event.type.kind == EventKind::kWpp) return flags | EventRecord::kTraceMessage;
-  return flags | (event.type.kind == EventKind::kClassic ? EventRecord::kClassic : event.type.flags);
+  uint16_t flags = EventHeader::kProcessorIndex;
+  flags |= event.type.pointer_size == 4 ? EventHeader::kPointer32 : EventHeader::kPointer64;
+  if (!event.extended.empty()) flags |= EventHeader::kHasExtendedItems;
+  if (event.type.kind == EventKind::kWpp) return flags | EventHeader::kTraceMessage;
+  return flags | (event.type.kind == EventKind::kClassic ? EventHeader::kClassic : event.type.flags);
 }
 
 }  // namespace
@@ -121,7 +120,7 @@ bool FakeSession::has_room_for(const Event& event) const {
 }
 
 void FakeSession::buffer(const OwnedEvent& event) {
-  const size_t largest = std::min(kMaxEventBytes, size_t{properties.buffer_kb} * 1024 - kBufferHeaderBytes);
+  const size_t largest = std::min(kMaxEventBytes, size_t{properties.buffer_kb} * 1024 - sizeof(etl::BufferHeader));
   const bool fits = size_of(event) <= largest && has_room_for(event);
   if (!fits) ++properties.events_lost;
   if (!fits && !buffered.empty() && buffered.back().type.provider == etw::kLostEvents) return;
@@ -156,22 +155,9 @@ void RecordPlayer::play(const Event& event, etw::RecordHandler& handler) {
                       .size = static_cast<uint16_t>(item->data.size()),
                       .data = item->data.data()});
   }
-  const EventType& type = event.type;
-  handler.on_record({.flags = flags_of(event),
-                     .property = type.property,
-                     .tid = event.tid,
-                     .pid = event.pid,
-                     .time = event.raw_time,
-                     .provider = type.provider,
-                     .id = type.id,
-                     .version = static_cast<uint8_t>(type.version),
-                     .channel = type.channel,
-                     .level = type.level,
-                     .opcode = type.opcode,
-                     .task = type.task,
-                     .keyword = type.keyword,
-                     .processor_time = event.processor_time,
-                     .activity = event.activity,
+  EventHeader header = writers::event_header_of(event);
+  header.flags = flags_of(event);
+  handler.on_record({.header = header,
                      .processor = event.cpu,
                      .extended_count = static_cast<uint16_t>(items_.size()),
                      .payload_size = static_cast<uint16_t>(event.payload.size()),

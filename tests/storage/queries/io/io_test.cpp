@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 #include <nlohmann/json.hpp>
 
+#include "decoder/events/providers.h"
 #include "decoder/writers/io_events.h"
 #include "decoder/writers/kernel_events.h"
 #include "storage/queries/io/flows.h"
@@ -89,7 +90,7 @@ TEST_CASE_FIXTURE(IoFixture, "io: both directions make one flow, over TCP and UD
 TEST_CASE_FIXTURE(IoFixture, "io: a packet that the network provider repeats counts once") {
   const OwnedEvent sent = udp4(5, Transport::kSend, 40);
   const OwnedEvent repeated =
-      writers::manifest_event({6}, io::kKernelNetwork, 42, 0, {sent.payload.begin(), sent.payload.end()});
+      writers::manifest_event({6}, providers::kKernelNetwork, 42, 0, {sent.payload.begin(), sent.payload.end()});
   store.add({repeated}, "provider");
   store.add({sent, repeated}, "both");
   for (const char* trace : {"provider", "both"})
