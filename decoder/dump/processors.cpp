@@ -86,15 +86,16 @@ Stall stall_by_events(std::span<const Processor> processors, std::span<const std
   const auto together = std::ranges::count_if(times, [&](Nanos time) { return std::abs(time - middle) <= near; });
   if (static_cast<size_t>(together) * 2 < processors.size()) return {};
 
+  // Those that spin on an IPI stopped with the rest, but are awake.
   Stall stall;
-  TimeRange stopped = {middle, middle + 1};
+  TimeRange stopped = {kMaxNanos, -kMaxNanos};
   for (const Processor& processor : processors) {
     const std::optional<Nanos> last = last_active[processor.cpu];
-    if (!is_silent(processor) || (last && *last - middle > near)) continue;
+    if (!is_silent(processor) || processor.waits_on_ipi == true || (last && *last - middle > near)) continue;
     stall.cpus.push_back(processor.cpu);
     if (last && middle - *last <= near) stopped = {std::min(stopped.from, *last), std::max(stopped.to, *last + 1)};
   }
-  stall.stopped = stopped;
+  if (stopped.from < stopped.to) stall.stopped = stopped;
   return stall;
 }
 
@@ -102,7 +103,8 @@ Stall stall_by_events(std::span<const Processor> processors, std::span<const std
 Stall stall_by_state(std::span<const Processor> processors, bool is_waited_on) {
   Stall stall;
   for (const Processor& processor : processors) {
-    if (processor.deep_idle == true && (is_waited_on || processor.froze == false)) stall.cpus.push_back(processor.cpu);
+    const bool is_asleep = processor.deep_idle == true && processor.waits_on_ipi != true;
+    if (is_asleep && (is_waited_on || processor.froze == false)) stall.cpus.push_back(processor.cpu);
   }
   return stall.cpus.size() * 2 >= processors.size() ? stall : Stall();
 }
@@ -131,15 +133,18 @@ std::vector<Processor> read_processors(const Kernel& kernel) {
 
 std::optional<Stall> find_stall(const BugCheck& bug_check, std::span<const Processor> processors,
                                 std::span<const std::optional<Nanos>> last_active, Nanos end) {
-  const auto waiter = std::ranges::find(processors, true, &Processor::waits_on_ipi);
+  std::vector<uint32_t> waiters;
+  for (const Processor& processor : processors) {
+    if (processor.waits_on_ipi == true) waiters.push_back(processor.cpu);
+  }
   const bool is_watchdog = is_watchdog_code(bug_check.code);
   // At any moment some processor may be waiting on an IPI, so by itself that is no sign.
   if (!is_watchdog && std::ranges::count(processors, false, &Processor::froze) == 0) return std::nullopt;
   const bool has_events = std::ranges::any_of(last_active, [](const auto& last) { return last.has_value(); });
   Stall stall = has_events ? stall_by_events(processors, last_active, end)
-                           : stall_by_state(processors, is_watchdog && waiter != processors.end());
+                           : stall_by_state(processors, is_watchdog && !waiters.empty());
   if (stall.cpus.empty()) return std::nullopt;
-  if (waiter != processors.end()) stall.waiting_cpu = waiter->cpu;
+  stall.waiting_cpus = std::move(waiters);
   return stall;
 }
 

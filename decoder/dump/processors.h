@@ -35,8 +35,8 @@ std::vector<Processor> read_processors(const Kernel& kernel);
 // Processors that went idle, and did not wake when they were needed.
 struct Stall {
   std::vector<uint32_t> cpus;
-  std::optional<TimeRange> stopped;     // holds their last DPCs and ISRs, if events tell
-  std::optional<uint32_t> waiting_cpu;  // that waits for them to answer an IPI
+  std::optional<TimeRange> stopped;    // holds their last DPCs and ISRs, if events tell
+  std::vector<uint32_t> waiting_cpus;  // that spin until an IPI is answered, and so are not among `cpus`
 };
 
 // `last_active` is each processor's last DPC or ISR, and `end` the dump's time. Sleeping is healthy, so there is no

@@ -23,6 +23,8 @@ constexpr uint8_t kMagic = 0x5B;
 
 // Chunks whose fellows were lost would wait for ever, so all are dropped at this size.
 constexpr size_t kMaxUnfinishedBytes = 2 * kMaxManifestBytes;
+// What keeping a chunk costs, even an empty one.
+constexpr size_t kChunkOverhead = 256;
 
 }  // namespace
 
@@ -51,13 +53,13 @@ void EventSourceManifests::add_chunk(const Event& event) {
   const Writing writing = {event.type.provider, event.pid, head.chunk_count};
   auto& chunks = unfinished_[writing];
   const std::string_view part = as_text(event.payload.subspan(sizeof(ChunkHead)));
-  if (chunks.emplace(head.chunk_number, part).second) unfinished_bytes_ += part.size();
+  if (chunks.emplace(head.chunk_number, part).second) unfinished_bytes_ += part.size() + kChunkOverhead;
   if (chunks.size() < head.chunk_count) return;
 
   std::string text;
   for (const auto& [number, chunk] : chunks) text += chunk;
   unfinished_.erase(writing);
-  unfinished_bytes_ -= text.size();
+  unfinished_bytes_ -= text.size() + head.chunk_count * kChunkOverhead;
   adopt(event.type.provider, std::move(text));
 }
 

@@ -169,9 +169,10 @@ bool rises_steadily(const History& history) {
   if (has_blocks && series.size() < kMinSteadySnapshots) return false;
   const auto steps = static_cast<int64_t>(series.size() - 1);
   const Usage growth = series.back() - series.front();
+  const int64_t least_rise = (growth.blocks + 2 * steps - 1) / (2 * steps);  // half of the mean, rounded up
   for (size_t index = 1; index < series.size(); ++index) {
     const int64_t rise = series[index].blocks - series[index - 1].blocks;
-    if (rise <= 0 || 2 * rise * steps < growth.blocks) return false;
+    if (rise <= 0 || rise < least_rise) return false;
     if (has_blocks && 2 * history.survivors[index].blocks < rise) return false;
   }
   return growth.bytes > 0;

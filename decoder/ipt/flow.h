@@ -46,6 +46,9 @@ struct FlowSummary {
   std::vector<Gap> gaps;  // the first kMaxListedGaps
   // There is no PSB, so the mode and the packets' boundaries are guessed.
   bool unsure = false;
+  // How often tracing went off without an address after a direct branch, in a trace that shows an address filter. With
+  // erratum SKL014 that branch left the filter, and the instructions after it are not the ones that ran.
+  uint64_t unsure_stops = 0;
   // If the trace ends while tracing is on: the first address that it does not prove to have run.
   std::optional<uint64_t> open_end;
   // Of the last timing packet, as on_time() counts. Nothing if there is none, or no times were asked for.

@@ -161,6 +161,14 @@ std::vector<std::string> warnings_about(Bytes trace, const FlowSummary& summary)
         "The trace has no PSB packet to start from, so the path is unsure: it starts at the first whole address, in "
         "64-bit mode unless a packet says otherwise.");
   }
+  if (summary.unsure_stops != 0) {
+    warnings.push_back(
+        fmt::format("Before {} of its pauses the path passes a direct jump or call, and the trace does not say where "
+                    "tracing went off. "
+                    "If that branch left the address filter (Intel's erratum SKL014), what follows it up to the pause "
+                    "was not traced.",
+                    summary.unsure_stops));
+  }
   if (summary.open_end) {
     warnings.push_back(
         fmt::format("The trace ends while tracing is on. The path stops before {:#x}, as no packet shows that it ran.",

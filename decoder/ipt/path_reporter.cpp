@@ -45,11 +45,14 @@ void PathReporter::add(const SegmentTotals& totals) {
   summary_.returns_checked += totals.returns_checked;
   summary_.returns_failed += totals.returns_failed;
   summary_.open_end = totals.open_end;
+  summary_.unsure_stops += totals.blind_stops;
+  shows_filter_ |= totals.shows_filter;
 }
 
 FlowSummary PathReporter::finish() && {
   on_packet(SIZE_MAX);
   summary_.end_time = time_;
+  if (!shows_filter_) summary_.unsure_stops = 0;
   sink_.on_halt({HaltReason::kEnd, summary_.open_end});
   return std::move(summary_);
 }

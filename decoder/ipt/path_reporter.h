@@ -25,6 +25,7 @@ class PathReporter final : public SegmentListener {
   FlowSummary summary_;
   std::optional<Entry> entry_ = Entry::kStart;  // to be told before the next block
   bool is_paused_ = true;
+  bool shows_filter_ = false;
   std::optional<Nanos> time_;
   std::optional<uint64_t> last_missing_code_;  // as a place in the path
 };

@@ -56,6 +56,8 @@ class SegmentDecoder {
       }
     }
     totals_.returns_checked = flow_.matched_returns;
+    totals_.blind_stops = flow_.blind_stops.count;
+    totals_.shows_filter |= flow_.blind_stops.any_at_near_branch;
     return totals_;
   }
 
@@ -127,7 +129,10 @@ class SegmentDecoder {
       case CueKind::kWaypoint: take_waypoint(taken); break;
       case CueKind::kIdle: start_afresh(); [[fallthrough]];
       case CueKind::kDisable: pause({}); break;
-      case CueKind::kDisableAt: pause(taken.value); break;
+      case CueKind::kDisableAt:
+        totals_.shows_filter = true;
+        pause(taken.value);
+        break;
       case CueKind::kEnable: enter(taken); break;
       default: break;
     }

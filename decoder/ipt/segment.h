@@ -33,6 +33,8 @@ struct SegmentTotals {
   uint64_t returns_checked = 0;
   uint64_t returns_failed = 0;
   std::optional<uint64_t> open_end;
+  uint64_t blind_stops = 0;
+  bool shows_filter = false;
 };
 
 struct SegmentJob {

@@ -86,14 +86,22 @@ Stop Walker::approach_cue(std::span<const Block*> path, size_t written) {
     }
     if (block.count > 0 && can_disable(block, cue)) {
       track_calls(block, cue.value);
+      note_stop(block);
       path[written] = &block;
       return {StopReason::kArrived, written + 1};
     }
     if (!is_direct(block.branch)) return diagnose(written);
+    if (block.branch == Branch::kJump || block.branch == Branch::kCall) branched_before_ = state_.cues.offset();
     path[written] = &block;
     state_.block = &step_direct(block);
   }
   return {StopReason::kFull, written};
+}
+
+void Walker::note_stop(const Block& last) {
+  if (state_.cues.current().kind != CueKind::kDisable || branched_before_ != state_.cues.offset()) return;
+  ++state_.blind_stops.count;
+  state_.blind_stops.any_at_near_branch |= !is_far(last.branch) && last.branch != Branch::kCr3Write;
 }
 
 Stop Walker::diagnose(size_t written) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "decoder/ipt/block_cache.h"
@@ -27,12 +28,19 @@ struct Stop {
   uint8_t instructions = 0;  // that ran after those, in the walker's current block
 };
 
+// Tracing went off without an address, and a direct jump or call lay on the way there.
+struct BlindStops {
+  uint64_t count = 0;
+  bool any_at_near_branch = false;  // which only an address filter can cause
+};
+
 struct WalkState {
   CueReader cues;
   const Block* block = nullptr;  // the next to run
   TntQueue bits;                 // what is left of the last TNT
   PendingCalls calls;
   uint64_t matched_returns = 0;
+  BlindStops blind_stops;
 
   // An uncompressed return pops its call too. If it goes elsewhere, as in a retpoline, that is no fault.
   void return_to(uint64_t target) {
@@ -60,6 +68,7 @@ class Walker {
 
  private:
   Stop approach_cue(std::span<const Block*> path, size_t written);
+  void note_stop(const Block& last);
   Stop diagnose(size_t written) const;
   bool has_branch_ahead() const;
 
@@ -74,6 +83,7 @@ class Walker {
   BlockCache* cache_;
   WalkState state_;
   size_t packet_offset_ = 0;
+  std::optional<size_t> branched_before_;  // the offset of the last cue that was approached through a direct branch
 };
 
 }  // namespace etwlens::ipt

@@ -147,24 +147,28 @@ events::StateRecord Redactor::redact(events::StateRecord record) {
 // A file may name users that the trace does not, such as the one who built it.
 PrivateNames Redactor::names_for(Bytes file) const {
   PrivateNames names = names_;
-  names.add_users_in(as_text(file));
+  names.add_users_in_file(file);
   return names;
 }
 
 void Redactor::redact_image(MutableBytes file) const {
+  const PrivateNames names = names_for(file);
   ByteBuffer masked(file.begin(), file.end());
-  names_for(file).mask(masked);
+  names.mask(masked);
   const pe::PeFile image(file);
   for (const pe::Section& section : image.sections()) {
-    if (section.executable && !section.bytes.empty())
-      std::ranges::copy(section.bytes, masked.begin() + (section.bytes.data() - file.data()));
+    if (!section.executable || section.bytes.empty()) continue;
+    const MutableBytes code =
+        MutableBytes(masked).subspan(static_cast<size_t>(section.bytes.data() - file.data()), section.bytes.size());
+    std::ranges::copy(section.bytes, code.begin());
+    names.mask_code(code);
   }
   std::ranges::copy(masked, file.begin());
   erase_pdb_folder(file);
 }
 
 bool Redactor::redact_manifest(MutableBytes file) const {
-  names_for(as_bytes(decode_text_file(file))).mask(file);
+  names_for(file).mask(file);
   try {
     events::parse_manifest(file);
   } catch (const Error&) {

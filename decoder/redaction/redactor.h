@@ -36,7 +36,7 @@ class Redactor {
   // The result's bytes last until the next call.
   Event redact(const Event& event, Removals& removals);
   events::StateRecord redact(events::StateRecord record);
-  // Its code is left alone.
+  // Its instructions are left alone.
   void redact_image(MutableBytes file) const;
   // Returns whether it is still a manifest: a user may be named like one of its keywords.
   bool redact_manifest(MutableBytes file) const;

@@ -66,15 +66,19 @@ Finding bug_check_finding(const DumpReport& report, const dump::BugCheck& bug_ch
   return {bug_check.is_live ? Severity::kNote : Severity::kFault, "bug_check", with_meaning(statement, explanation)};
 }
 
+std::string ipi_clause(const std::vector<uint32_t>& cpus) {
+  if (cpus.empty()) return "";
+  if (cpus.size() == 1) return fmt::format(", and processor {} was waiting for an answer to an IPI", cpus.front());
+  return fmt::format(", and {} other processors were waiting for an answer to an IPI", cpus.size());
+}
+
 Finding stall_finding(const DumpReport& report, const dump::Stall& stall) {
   const size_t count = stall.cpus.size();
   const size_t total = report.processors.size();
   std::string who = fmt::format("{} of {} processors", count, total);
   if (count + 1 == total) who = "All processors but one";
   if (count == total) who = "All processors";
-  const std::string waiter =
-      stall.waiting_cpu ? fmt::format(", and processor {} was waiting for an answer to an IPI", *stall.waiting_cpu)
-                        : "";
+  const std::string waiter = ipi_clause(stall.waiting_cpus);
   Finding finding{Severity::kFault, "processors_never_woke"};
   if (!stall.stopped) {
     finding.text = fmt::format("{} were in deep idle and never woke{}.", who, waiter);

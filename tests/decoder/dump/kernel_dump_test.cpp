@@ -165,6 +165,17 @@ TEST_CASE("threads have names, ages, and suspend and freeze counts, on each know
   }
 }
 
+TEST_CASE("a thread's freeze count is bit 14 of its flags, whatever the others hold") {
+  constexpr uint64_t kThreadFlags = 0x78;
+  constexpr uint32_t kFreezeBit = 1U << 14;
+  const uint64_t thread = OpenedKernel(made_up_watchdog()).tasks().threads.at(1).object;
+  for (const uint32_t flags : {kFreezeBit, ~kFreezeBit, UINT32_MAX}) {
+    writers::KernelDumpSpec spec = made_up_watchdog();
+    spec.memory.push_back({thread + kThreadFlags, ByteWriter().u32(flags).take()});
+    CHECK(OpenedKernel(spec).tasks().threads.at(1).freeze_count == (flags == ~kFreezeBit ? 0U : 1U));
+  }
+}
+
 TEST_CASE("without offsets nothing is guessed, and buffers are recovered by scanning") {
   writers::KernelDumpSpec spec = made_up_watchdog();
   spec.os_build = testing::kUnknownBuild;
@@ -194,6 +205,21 @@ TEST_CASE("each clock gives the same times, listed or scanned") {
   }
 }
 
+TEST_CASE("processors that spin on an IPI are not taken for idle ones") {
+  constexpr Nanos kEnd = 100 * kNanosPerSecond;
+  // The second sent its IPI from the idle thread.
+  std::vector<Processor> processors = {{.cpu = 0, .idle = false, .waits_on_ipi = true},
+                                       {.cpu = 1, .idle = true, .waits_on_ipi = true},
+                                       {.cpu = 2, .idle = true, .waits_on_ipi = false}};
+  const std::vector<std::optional<Nanos>> last = {1000, 2000, 3000};
+  const Stall stall = find_stall({0x133}, processors, last, kEnd).value();
+  CHECK(stall.cpus == std::vector<uint32_t>{2});
+  CHECK(stall.waiting_cpus == std::vector<uint32_t>{0, 1});
+  CHECK(stall.stopped == TimeRange{3000, 3001});
+  processors[2].waits_on_ipi = true;
+  CHECK_FALSE(find_stall({0x133}, processors, last, kEnd));
+}
+
 TEST_CASE("processors never woke only if they stopped together and were called") {
   constexpr Nanos kEnd = 100 * kNanosPerSecond;
   std::vector<Processor> processors;
@@ -203,8 +229,8 @@ TEST_CASE("processors never woke only if they stopped together and were called")
     last.emplace_back(cpu == 11 ? kEnd : kEnd - 20 * kNanosPerSecond + cpu * 1'000'000);
   }
   const std::optional<Stall> stall = find_stall({0x133}, processors, last, kEnd);
-  CHECK(stall->cpus.size() == 23);
-  CHECK(stall->waiting_cpu == 10U);
+  CHECK(stall->cpus.size() == 22);
+  CHECK(stall->waiting_cpus == std::vector<uint32_t>{10});
   CHECK(stall->stopped->to - stall->stopped->from == 23'000'001);
   CHECK_FALSE(find_stall({0xE2}, processors, last, kEnd));
   CHECK_FALSE(find_stall({0x133}, processors, last, kEnd - 20 * kNanosPerSecond + 500'000'000));

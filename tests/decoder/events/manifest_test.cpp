@@ -256,6 +256,17 @@ TEST_CASE("EventSource: chunks join in any order, repeated and mixed with anothe
   CHECK(!SchemaCatalog::carries_schema(order().type));
 }
 
+TEST_CASE("EventSource: a flood of empty chunks is not kept for ever") {
+  SchemaCatalog catalog;
+  catalog.learn(chunk(kManifest, 0, 2));
+  OwnedEvent empty = chunk("", 0, 2);
+  for (empty.pid = 1000; empty.pid < 270'000; ++empty.pid) catalog.learn(empty);
+  catalog.learn(chunk(kManifest, 1, 2));
+  CHECK(catalog.decode(order()).problem);
+  catalog.learn(chunk(kManifest, 0, 2));
+  CHECK(catalog.decode(order()).message == kOrderMessage);
+}
+
 TEST_CASE("EventInfo: a merged file's schema decodes its events, whether the map comes first or last") {
   std::vector<OwnedEvent> records = {metadata(32, event_info()), metadata(32, event_info()), metadata(33, map_info())};
   for (int round = 0; round < 2; ++round, std::ranges::reverse(records)) {

@@ -94,6 +94,15 @@ TEST_CASE("each kind of heap series gets its verdict") {
   CHECK(verdict_on({{{0, 1, 100}}, {{0, 1, 200}}, {{1, 2, 400}}, {{1, 2, 400}}, {{1, 2, 400}}}) == "levelled_off");
 }
 
+TEST_CASE("the largest counts that a UMDH log may state do not overflow a verdict") {
+  History history{.series = {Usage()}};
+  for (int64_t step = 0; step < 256; ++step) {
+    const int64_t blocks = (int64_t{1} << 55) + (step << 47);
+    history.series.push_back({blocks, blocks});
+  }
+  CHECK(judge(history).verdict == Verdict::kLeaking);
+}
+
 TEST_CASE("two heap snapshots claim only growth") {
   CHECK(verdict_on_counts({1, 1000}) == "grew");
   CHECK(verdict_on_counts({5, 5}) == "unchanged");

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "decoder/ipt/gap_report.h"
 #include "decoder/ipt/listing.h"
 #include "decoder/writers/pt_writer.h"
 #include "tests/decoder/ipt/decoding.h"
@@ -140,6 +141,18 @@ TEST_CASE("a direct branch out of a filter range ends at the address given") {
 TEST_CASE("without an address, tracing ends at the next branch that needs it or at a write to CR3") {
   CHECK(whole_path({kJmp, 0, 0x0F, 0x05, kNop}, start().disable()) == Path{0, 2});
   CHECK(whole_path({kNop, 0x0F, 0x22, 0xD8, kInt3}, start().disable()) == Path{0, 1});
+}
+
+TEST_CASE("a direct branch that may have left an address filter unannounced is told") {
+  // 0: jmp 2; 2: ret; 3: jmp 5; 5: syscall
+  const ByteBuffer code = {kJmp, 0, kRet, kJmp, 0, 0x0F, 0x05};
+  const FlowSummary at_return = run(code, start().disable()).summary;
+  CHECK(at_return.unsure_stops == 1);
+  CHECK(testing::contains(warnings_about({}, at_return).at(0), "SKL014"));
+  CHECK(run(code, start().tip(2).disable()).summary.unsure_stops == 0);
+  // A system call ends tracing without any filter, so it is in doubt only if another stop shows one.
+  CHECK(run(code, start().tip(3).disable()).summary.unsure_stops == 0);
+  CHECK(run(code, start().disable(kNowhere).enable(3).disable()).summary.unsure_stops == 1);
 }
 
 TEST_CASE("a TIP.PGD without an address does not mean the last one") {

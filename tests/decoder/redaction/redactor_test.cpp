@@ -158,6 +158,31 @@ TEST_CASE("redaction: an image keeps its code and its keys, and loses names and 
   CHECK_FALSE(contains_ignoring_case(as_text(file), "vault7"));
 }
 
+TEST_CASE("redaction: paths among an image's code lose their names, in any encoding") {
+  ByteWriter code;
+  code.narrow_string(R"(C:\Users\Margaret\a.c)")
+      .narrow_string(
+          "C:\\Users\\Ren\xE9"
+          "e\\b.c");
+  code.utf16_string(R"(C:\Users\bob\c.c)")
+      .bytes(as_bytes("A\\bob\xC3"));  // pop r12, and bytes that only look like a name
+  ByteBuffer file = writers::write_pe({.code = code.take()});
+  Redactor().redact_image(file);
+  CHECK(contains_ignoring_case(as_text(file), R"(\xxxxxxxx\a.c)"));
+  CHECK(contains_ignoring_case(as_text(file), R"(\xxxxx\b.c)"));
+  CHECK(contains_ignoring_case(as_text(file), as_text(ByteWriter().utf16_string(R"(\xxx\c.c)").view())));
+  CHECK(contains_ignoring_case(as_text(file), "A\\bob\xC3"));
+}
+
+TEST_CASE("redaction: a name is found in other alphabets' capitals, and before a digit") {
+  PrivateNames names;
+  for (const char* name : {"Renée", "Ольга", "Łukasz", "Margaret"}) names.add(name);
+  CHECK(names.scrub("RENÉE ОЛЬГА ольга łukasz") == "redacted redacted redacted redacted");
+  ByteBuffer file = ByteWriter().narrow_string("margaret2 margarets").take();
+  names.mask(file);
+  CHECK(as_text(file).starts_with("xxxxxxxx2 margarets"));
+}
+
 TEST_CASE("redaction: whatever the bytes, what is left of a built-in event is nothing or fits its schema") {
   std::mt19937 random(9);
   Redactor redactor;
