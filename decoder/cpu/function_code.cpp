@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "decoder/ipt/instruction.h"
+#include "decoder/ipt/code/instruction.h"
 #include "decoder/pe/function_table.h"
 
 namespace etwlens::cpu {

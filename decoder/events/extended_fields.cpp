@@ -8,7 +8,7 @@
 #include "decoder/base/text.h"
 #include "decoder/events/builtin/layout.h"
 #include "decoder/events/extended_items.h"
-#include "decoder/events/payload_walker.h"
+#include "decoder/events/payload/payload_walker.h"
 
 namespace etwlens::events {
 namespace {

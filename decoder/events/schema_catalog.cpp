@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "decoder/events/event_info.h"
 #include "decoder/events/extended_items.h"
-#include "decoder/events/message_format.h"
-#include "decoder/events/payload_walker.h"
-#include "decoder/events/plain_values.h"
-#include "decoder/events/schema_sources.h"
+#include "decoder/events/payload/message_format.h"
+#include "decoder/events/payload/payload_walker.h"
+#include "decoder/events/payload/plain_values.h"
+#include "decoder/events/sources/event_info.h"
+#include "decoder/events/sources/schema_sources.h"
 
 namespace etwlens::events {
 namespace {

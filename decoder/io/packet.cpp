@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "decoder/events/payload/value_text.h"
 #include "decoder/events/providers.h"
-#include "decoder/events/value_text.h"
 
 namespace etwlens::io {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "decoder/base/text.h"
 #include "decoder/events/builtin/builtin_schemas.h"
-#include "decoder/events/plain_values.h"
+#include "decoder/events/payload/plain_values.h"
 
 namespace etwlens::io {
 

@@ -10,8 +10,8 @@
 #include "decoder/base/text.h"
 #include "decoder/events/builtin/builtin_schemas.h"
 #include "decoder/events/extended_items.h"
-#include "decoder/events/plain_values.h"
-#include "decoder/events/value_text.h"
+#include "decoder/events/payload/plain_values.h"
+#include "decoder/events/payload/value_text.h"
 #include "decoder/pe/image_stamp.h"
 #include "decoder/pe/pe_file.h"
 

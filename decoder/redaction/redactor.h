@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "decoder/events/payload_walker.h"
-#include "decoder/events/schema_sources.h"
+#include "decoder/events/payload/payload_walker.h"
+#include "decoder/events/sources/schema_sources.h"
 #include "decoder/events/state_records.h"
 #include "decoder/redaction/field_rules.h"
 #include "decoder/redaction/stand_ins.h"

@@ -1,6 +1,6 @@
 #include "decoder/writers/pt_writer.h"
 
-#include "decoder/ipt/opcodes.h"
+#include "decoder/ipt/packets/opcodes.h"
 
 namespace etwlens::writers {
 namespace {

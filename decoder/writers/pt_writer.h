@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "decoder/base/byte_writer.h"
-#include "decoder/ipt/last_ip.h"
-#include "decoder/ipt/packet.h"
+#include "decoder/ipt/packets/last_ip.h"
+#include "decoder/ipt/packets/packet.h"
 
 namespace etwlens::writers {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "decoder/pe/pe_file.h"
 #include "decoder/writers/kernel_events.h"
 #include "service/demo/ledger_driver.h"

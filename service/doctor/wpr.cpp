@@ -8,7 +8,7 @@
 #include "decoder/base/text.h"
 #include "decoder/etl/reader.h"
 #include "decoder/events/providers.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "service/capture/plan/plan.h"
 #include "service/config/ipt_option.h"
 #include "service/doctor/checks.h"

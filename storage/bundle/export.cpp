@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "decoder/events/providers.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "decoder/redaction/redactor.h"
 #include "storage/bundle/needed_images.h"
 #include "storage/bundle/range.h"

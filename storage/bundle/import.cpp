@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "decoder/archive/archive.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "storage/bundle/records.h"
 #include "storage/ingest/excerpt_writer.h"
 #include "storage/queries/ipt/images.h"

@@ -1,7 +1,7 @@
 #include "storage/bundle/needed_images.h"
 
-#include "decoder/ipt/payload.h"
-#include "decoder/ipt/touched_modules.h"
+#include "decoder/ipt/code/touched_modules.h"
+#include "decoder/ipt/input/payload.h"
 #include "storage/trace/trace_reader.h"
 
 namespace etwlens::storage {

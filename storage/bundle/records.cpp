@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "decoder/base/text.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "storage/symbols/untrusted_names.h"
 
 namespace etwlens::storage {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "decoder/etl/reader.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "decoder/writers/heap_writer.h"
 #include "storage/bundle/import.h"
 #include "storage/import/dump_import.h"

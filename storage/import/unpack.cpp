@@ -8,7 +8,7 @@
 #include "decoder/base/text.h"
 #include "decoder/etl/reader.h"
 #include "decoder/heap/umdh.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "storage/bundle/format.h"
 
 namespace etwlens::storage {

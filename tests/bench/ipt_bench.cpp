@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "decoder/ipt/parallel.h"
+#include "decoder/base/parallel.h"
 #include "storage/os/file.h"
 #include "storage/os/process.h"
 #include "tests/bench/report.h"
@@ -199,7 +199,7 @@ void compare_long_trace(Report& report) {
   Report::figure("long trace, warm: libipt", ms[0], "ms");
   Report::figure("long trace, warm: ours", ms[1], "ms");
   Report::figure("long trace, warm: times faster", ms[0] / ms[1], "");
-  Report::figure(fmt::format("long trace, warm: gain from {} threads", ipt::worker_count()),
+  Report::figure(fmt::format("long trace, warm: gain from {} threads", worker_count()),
                  best_elapsed_ms(*trace, cache, 1) / best_elapsed_ms(*trace, cache, SIZE_MAX), "");
 }
 

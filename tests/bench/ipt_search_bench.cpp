@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "decoder/ipt/parallel.h"
+#include "decoder/base/parallel.h"
 #include "decoder/writers/kernel_events.h"
 #include "service/demo/ledger_driver.h"
 #include "storage/os/process.h"
@@ -63,7 +63,7 @@ double time_ipt_work(testing::TestStore& store, std::string_view name,
 void check_ipt_search(Report& report) {
   testing::TestStore store;
   add_traced_calls(store);
-  fmt::print("\n{} made-up events of 4 KB, on {} processors\n", kEvents, ipt::worker_count());
+  fmt::print("\n{} made-up events of 4 KB, on {} processors\n", kEvents, worker_count());
   const double busy = time_ipt_work(store, "search for a function", [&](auto& source, auto& scan) {
     const storage::IptSearch search = search_ipt(source, scan, "ledger!LedgerRejectOrder", kEvents);
     report.require(search.events.size() == 1 && search.effort.events == kEvents && search.effort.incomplete == 0,
@@ -75,7 +75,7 @@ void check_ipt_search(Report& report) {
       report.require(totals.rows.at(0).events == 1, "the rarest code ran once");
     });
   }
-  report.at_least("of all processors, the search used", 100 * busy / static_cast<double>(ipt::worker_count()), 70, "%");
+  report.at_least("of all processors, the search used", 100 * busy / static_cast<double>(worker_count()), 70, "%");
   report.at_most("peak memory, with making the trace", static_cast<double>(os::process_usage().peak_memory_bytes) / 1e6,
                  300, "MB");
 }

@@ -2,7 +2,7 @@
 
 #include "api/json.h"
 #include "api/routing/schema.h"
-#include "decoder/ipt/flow.h"
+#include "decoder/ipt/flow/flow.h"
 #include "storage/queries/ipt/input.h"
 
 // The summary of a decode, which the route and the command line share.

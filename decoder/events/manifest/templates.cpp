@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
-#include "decoder/events/tdh_types.h"
+#include "decoder/events/sources/tdh_types.h"
 
 namespace etwlens::events {
 namespace {

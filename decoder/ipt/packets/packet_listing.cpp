@@ -1,6 +1,6 @@
 #include "decoder/ipt/packets/packet_listing.h"
 
-#include "decoder/ipt/packet_reader.h"
+#include "decoder/ipt/packets/packet_reader.h"
 
 namespace etwlens::ipt {
 

@@ -5,7 +5,7 @@
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/progress.h"
-#include "decoder/ipt/packet.h"
+#include "decoder/ipt/packets/packet.h"
 #include "decoder/ipt/window.h"
 
 namespace etwlens::ipt {

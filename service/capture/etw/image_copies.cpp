@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
-#include "decoder/ipt/packet_reader.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
+#include "decoder/ipt/packets/packet_reader.h"
 #include "decoder/pe/pe_file.h"
 #include "storage/artifacts/artifact_store.h"
 

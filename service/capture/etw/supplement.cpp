@@ -6,7 +6,7 @@
 
 #include "decoder/events/extended_items.h"
 #include "decoder/events/providers.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 
 namespace etwlens::etw {
 namespace {

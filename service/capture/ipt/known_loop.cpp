@@ -1,8 +1,8 @@
 #include "service/capture/ipt/known_loop.h"
 
 #include "decoder/base/byte_writer.h"
-#include "decoder/ipt/address_space.h"
-#include "decoder/ipt/flow.h"
+#include "decoder/ipt/code/address_space.h"
+#include "decoder/ipt/flow/flow.h"
 #include "service/capture/ipt/driver.h"
 #include "service/capture/ipt/rings.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "service/capture/etw/image_copies.h"
 #include "service/capture/ipt/rings.h"
 #include "storage/ingest/trace_writer.h"

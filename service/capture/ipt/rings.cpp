@@ -4,8 +4,8 @@
 
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/error.h"
-#include "decoder/ipt/packet_reader.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
+#include "decoder/ipt/packets/packet_reader.h"
 #include "service/capture/ipt/driver_layout.h"
 
 namespace etwlens::capture {

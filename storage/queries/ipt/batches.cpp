@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "decoder/ipt/parallel.h"
+#include "decoder/base/parallel.h"
 
 namespace etwlens::storage {
 namespace {
@@ -23,7 +23,7 @@ struct BatchedIptEvent {
 std::vector<BatchedIptEvent> read_ipt_batch(IptSource& source, IptEventScan& scan) {
   std::vector<BatchedIptEvent> batch;
   size_t bytes = 0;
-  while (batch.size() < kIptEventsPerWorker * ipt::worker_count() && bytes < kIptBatchBytes) {
+  while (batch.size() < kIptEventsPerWorker * worker_count() && bytes < kIptBatchBytes) {
     const StoredEvent* const event = scan.next();
     if (event == nullptr) break;
     const Bytes payload = event->record().payload;
@@ -45,7 +45,7 @@ void decode_ipt_events(IptSource& source, IptEventScan& scan, const std::functio
   };
   for (std::vector<BatchedIptEvent> batch = read_ipt_batch(source, scan); !batch.empty();) {
     std::optional<std::vector<BatchedIptEvent>> next;
-    ipt::parallel_for(batch.size(), [&](size_t index, size_t worker) {
+    parallel_for(batch.size(), [&](size_t index, size_t worker) {
       // The reader's thread reads ahead while the others decode.
       if (worker == 0 && !next) next = read_ipt_batch(source, scan);
       progress.check();

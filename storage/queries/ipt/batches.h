@@ -20,7 +20,7 @@ struct IptOutcome {
   bool is_match = false;
 };
 
-// One event, on one of the workers of ipt::parallel_for().
+// One event, on one of the workers of parallel_for().
 struct IptJob {
   const IptInput& input;
   EventPosition position;

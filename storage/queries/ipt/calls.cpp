@@ -4,7 +4,7 @@
 
 #include "decoder/base/hash.h"
 #include "decoder/base/text.h"
-#include "decoder/ipt/gap_report.h"
+#include "decoder/ipt/paths/gap_report.h"
 #include "decoder/symbols/module_symbols.h"
 
 namespace etwlens::storage {

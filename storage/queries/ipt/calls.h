@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "decoder/ipt/call_rows.h"
+#include "decoder/ipt/paths/call_rows.h"
 #include "storage/queries/ipt/input.h"
 
 namespace etwlens::storage {

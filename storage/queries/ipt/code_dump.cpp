@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
-#include "decoder/ipt/touched_modules.h"
+#include "decoder/ipt/code/touched_modules.h"
 #include "decoder/pe/image_stamp.h"
 #include "decoder/writers/minidump_writer.h"
 #include "storage/trace/trace_reader.h"

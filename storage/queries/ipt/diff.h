@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "decoder/ipt/path_diff.h"
+#include "decoder/ipt/paths/path_diff.h"
 #include "storage/queries/ipt/input.h"
 
 namespace etwlens::storage {

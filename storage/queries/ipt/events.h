@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "decoder/ipt/clock_rates.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
+#include "decoder/ipt/packets/clock_rates.h"
 #include "storage/trace/event_scan.h"
 
 namespace etwlens::storage {

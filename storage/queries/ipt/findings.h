@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "decoder/ipt/gap_report.h"
-#include "decoder/ipt/touched_modules.h"
+#include "decoder/ipt/code/touched_modules.h"
+#include "decoder/ipt/paths/gap_report.h"
 #include "storage/queries/ipt/input.h"
 
 namespace etwlens::storage {

@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "decoder/ipt/code_image.h"
-#include "decoder/ipt/module.h"
+#include "decoder/ipt/code/code_image.h"
+#include "decoder/ipt/code/module.h"
 #include "storage/artifacts/artifact.h"
 #include "storage/symbols/symbolizer.h"
 

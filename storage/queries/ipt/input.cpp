@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
-#include "decoder/ipt/touched_modules.h"
+#include "decoder/ipt/code/touched_modules.h"
 #include "storage/queries/dump/stored_dump.h"
 #include "storage/queries/ipt/events.h"
 #include "storage/store.h"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "decoder/ipt/placement.h"
-#include "decoder/ipt/shared_code.h"
+#include "decoder/ipt/code/placement.h"
+#include "decoder/ipt/flow/shared_code.h"
 #include "storage/ids.h"
 #include "storage/lru_cache.h"
 #include "storage/queries/ipt/images.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "decoder/ipt/path_search.h"
+#include "decoder/ipt/paths/path_search.h"
 #include "decoder/symbols/symbol.h"
 #include "storage/queries/ipt/input.h"
 

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "decoder/ipt/parallel.h"
-#include "decoder/ipt/path_counts.h"
+#include "decoder/base/parallel.h"
+#include "decoder/ipt/paths/path_counts.h"
 #include "decoder/symbols/module_symbols.h"
 #include "storage/queries/ipt/calls.h"
 #include "storage/queries/ipt/named_code.h"
@@ -161,7 +161,7 @@ Frame IptPlace::frame(Symbolizer& symbols) const {
 IptTotals ipt_totals(IptSource& source, IptEventScan& scan, const IptTotalsOptions& options) {
   std::optional<IptNamedCode> named;
   if (options.within) named.emplace(*options.within);
-  std::vector<IptTally> tallies(ipt::worker_count());
+  std::vector<IptTally> tallies(worker_count());
   const auto count = [&](const IptJob& job) {
     const IptNamedCode::Found found = named ? named->find(job.input) : IptNamedCode::Found();
     const IptNamedCode::Found* const within = named ? &found : nullptr;

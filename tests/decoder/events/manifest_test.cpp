@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "decoder/base/text.h"
-#include "decoder/events/message_format.h"
+#include "decoder/events/payload/message_format.h"
 #include "decoder/events/providers.h"
 #include "tests/decoder/events/helpers.h"
 #include "tests/support/errors.h"

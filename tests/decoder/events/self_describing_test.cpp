@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "decoder/events/extended_fields.h"
-#include "decoder/events/value_text.h"
+#include "decoder/events/payload/value_text.h"
 #include "tests/decoder/events/helpers.h"
 
 namespace etwlens::events {

@@ -7,8 +7,8 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "decoder/ipt/call_rows.h"
-#include "decoder/ipt/path_diff.h"
+#include "decoder/ipt/paths/call_rows.h"
+#include "decoder/ipt/paths/path_diff.h"
 
 namespace etwlens::ipt {
 namespace {

@@ -3,9 +3,9 @@
 #include <doctest/doctest.h>
 
 #include "decoder/base/byte_writer.h"
-#include "decoder/ipt/gap_report.h"
-#include "decoder/ipt/shared_code.h"
-#include "decoder/ipt/touched_modules.h"
+#include "decoder/ipt/code/touched_modules.h"
+#include "decoder/ipt/flow/shared_code.h"
+#include "decoder/ipt/paths/gap_report.h"
 #include "decoder/writers/pe_writer.h"
 #include "decoder/writers/pt_writer.h"
 #include "tests/decoder/ipt/decoding.h"

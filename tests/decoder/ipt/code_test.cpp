@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "decoder/ipt/gap_report.h"
-#include "decoder/ipt/placement.h"
+#include "decoder/ipt/code/placement.h"
+#include "decoder/ipt/paths/gap_report.h"
 #include "decoder/writers/pe_writer.h"
 #include "tests/decoder/ipt/decoding.h"
 #include "tests/support/errors.h"

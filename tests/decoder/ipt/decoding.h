@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "decoder/ipt/address_space.h"
-#include "decoder/ipt/flow.h"
+#include "decoder/ipt/code/address_space.h"
+#include "decoder/ipt/flow/flow.h"
 
 namespace etwlens::ipt {
 

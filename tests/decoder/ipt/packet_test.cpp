@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "decoder/ipt/packet_reader.h"
 #include "decoder/ipt/packets/packet_listing.h"
-#include "decoder/ipt/tnt_queue.h"
+#include "decoder/ipt/packets/packet_reader.h"
+#include "decoder/ipt/packets/tnt_queue.h"
 #include "decoder/writers/pt_writer.h"
 #include "decoder/writers/return_stack.h"
 #include "tests/support/shared_data.h"

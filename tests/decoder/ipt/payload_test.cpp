@@ -1,4 +1,4 @@
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 
 #include <algorithm>
 #include <random>
@@ -8,8 +8,8 @@
 
 #include "decoder/base/byte_writer.h"
 #include "decoder/base/text.h"
-#include "decoder/ipt/gap_report.h"
-#include "decoder/ipt/pasted_hex.h"
+#include "decoder/ipt/input/pasted_hex.h"
+#include "decoder/ipt/paths/gap_report.h"
 #include "tests/support/errors.h"
 #include "tests/support/shared_data.h"
 

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "decoder/ipt/trace_clock.h"
+#include "decoder/ipt/packets/trace_clock.h"
 #include "tests/decoder/ipt/decoding.h"
 #include "tests/support/shared_data.h"
 

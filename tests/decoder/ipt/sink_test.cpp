@@ -3,8 +3,8 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "decoder/ipt/parallel.h"
-#include "decoder/ipt/steps.h"
+#include "decoder/base/parallel.h"
+#include "decoder/ipt/paths/steps.h"
 #include "decoder/writers/pt_recorder.h"
 #include "tests/decoder/ipt/random_program.h"
 #include "tests/support/errors.h"

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/text.h"
-#include "decoder/ipt/code_image.h"
+#include "decoder/ipt/code/code_image.h"
 #include "decoder/writers/pe_writer.h"
 #include "tests/support/errors.h"
 #include "tests/support/shared_data.h"

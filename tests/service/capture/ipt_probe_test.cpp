@@ -7,7 +7,7 @@
 #include "api/routes/probes.h"
 #include "api/routes/resources.h"
 #include "decoder/base/byte_writer.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "decoder/writers/pe_writer.h"
 #include "decoder/writers/pt_recorder.h"
 #include "service/capture/ipt/known_loop.h"

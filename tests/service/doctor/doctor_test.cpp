@@ -8,7 +8,7 @@
 
 #include <doctest/doctest.h>
 
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "decoder/writers/etl_writer.h"
 #include "decoder/writers/heap_writer.h"
 #include "decoder/writers/kernel_events.h"

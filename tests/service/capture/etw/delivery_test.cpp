@@ -2,7 +2,7 @@
 
 #include "decoder/base/byte_writer.h"
 #include "decoder/events/providers.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "tests/service/capture/etw/rig.h"
 #include "tests/support/errors.h"
 

@@ -3,8 +3,8 @@
 
 #include "decoder/base/text.h"
 #include "decoder/etl/reader.h"
-#include "decoder/events/event_info.h"
 #include "decoder/events/providers.h"
+#include "decoder/events/sources/event_info.h"
 #include "decoder/writers/etl_writer.h"
 #include "service/capture/session.h"
 #include "storage/trace/event_scan.h"

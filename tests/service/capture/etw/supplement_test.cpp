@@ -7,7 +7,7 @@
 #include "decoder/base/byte_writer.h"
 #include "decoder/events/providers.h"
 #include "decoder/events/schema_catalog.h"
-#include "decoder/ipt/payload.h"
+#include "decoder/ipt/input/payload.h"
 #include "decoder/pe/pe_file.h"
 #include "decoder/writers/pe_writer.h"
 #include "decoder/writers/pt_writer.h"
