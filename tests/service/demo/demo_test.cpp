@@ -11,6 +11,7 @@
 #include "service/demo/programs.h"
 #include "storage/import/import.h"
 #include "storage/queries/heap/catalog.h"
+#include "tests/support/storage/diff_frames.h"
 #include "tests/support/temp_folder.h"
 
 namespace etwlens::demo {
@@ -45,7 +46,7 @@ TEST_CASE_FIXTURE(Fixture, "the demo is installed once, marked as made up, and s
   const auto diff = heaps.diff(taken->front().id, taken->back().id, storage::Incomplete::kRefuse, progress);
   CHECK(diff->warnings.empty());
   CHECK(diff->rows.at(0).delta() == heap::Usage{1280, 491'520});
-  CHECK(diff->frames_of(diff->rows[0]).at(2).address == call_stack({"ucrtbase!malloc", "pricing!Quote::create"})[1]);
+  CHECK(testing::frames_of_row(*diff, 0).at(2).address == call_stack({"ucrtbase!malloc", "pricing!Quote::create"})[1]);
 }
 
 TEST_CASE_FIXTURE(Fixture, "each made-up binary is installed with its PDB, under the keys that its events give") {

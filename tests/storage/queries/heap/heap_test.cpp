@@ -6,6 +6,7 @@
 #include "storage/import/import.h"
 #include "storage/queries/heap/catalog.h"
 #include "tests/support/errors.h"
+#include "tests/support/storage/diff_frames.h"
 #include "tests/support/temp_folder.h"
 
 namespace etwlens::storage {
@@ -75,7 +76,7 @@ TEST_CASE_FIXTURE(Fixture, "heap snapshots are listed oldest first, and diffed w
   CHECK(change->warnings.empty());
   REQUIRE(change->rows.size() == 1);
   CHECK(change->rows[0].delta() == heap::Usage{1997, 199'700});
-  CHECK(change->frames_of(change->rows[0]).at(0).symbol() == "app+0x10");
+  CHECK(testing::frames_of_row(*change, 0).at(0).symbol() == "app+0x10");
 }
 
 TEST_CASE_FIXTURE(Fixture, "heap listings and diffs are remembered until their trace is deleted") {
@@ -115,11 +116,11 @@ TEST_CASE_FIXTURE(Fixture, "an unloaded module names its frames until another ta
                          snapshot(20, 2, stream_of(2, 0x90'0010)) + snapshot(30, 3, stream_of(3, 0x90'0010)));
   const auto unloaded = diff(taken.at(0), taken.at(1));
   REQUIRE(unloaded->rows.size() == 1);
-  CHECK(unloaded->frames_of(unloaded->rows[0]).at(0).module == "plugin.dll");
+  CHECK(testing::frames_of_row(*unloaded, 0).at(0).module == "plugin.dll");
   const auto replaced = diff(taken.at(1), taken.at(2));
   REQUIRE(replaced->rows.size() == 2);
-  CHECK(replaced->frames_of(replaced->rows[0]).at(0).module == "other.dll");
-  CHECK(replaced->frames_of(replaced->rows[1]).at(0).module == "plugin.dll");
+  CHECK(testing::frames_of_row(*replaced, 0).at(0).module == "other.dll");
+  CHECK(testing::frames_of_row(*replaced, 1).at(0).module == "plugin.dll");
 }
 
 TEST_CASE_FIXTURE(Fixture, "an incomplete snapshot is used only if that is allowed") {

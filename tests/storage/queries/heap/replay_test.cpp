@@ -14,6 +14,7 @@
 #include "storage/live/recorder.h"
 #include "storage/queries/heap/catalog.h"
 #include "tests/support/errors.h"
+#include "tests/support/storage/diff_frames.h"
 #include "tests/support/storage/test_store.h"
 
 namespace etwlens::storage {
@@ -110,10 +111,10 @@ TEST_CASE_FIXTURE(ReplayFixture, "a replayed block has the stack of its last cal
   const auto change = heaps.diff(before, after, Incomplete::kRefuse, store.progress());
   CHECK(change->warnings.empty());
   REQUIRE(change->rows.size() == 3);
-  REQUIRE(change->frames_of(change->rows[0]).size() == 1);
-  CHECK(change->frames_of(change->rows[0])[0].symbol() == "app+0x2");
+  REQUIRE(testing::frames_of_row(*change, 0).size() == 1);
+  CHECK(testing::frames_of_row(*change, 0)[0].symbol() == "app+0x2");
   CHECK(change->rows[1].stack == heap::kNoStack);
-  CHECK(change->frames_of(change->rows[2]).at(0).symbol() == "app+0x1");
+  CHECK(testing::frames_of_row(*change, 2).at(0).symbol() == "app+0x1");
   CHECK(error_from([&] { heaps.find(after + "x", store.progress()); }).code() == ErrorCode::kNotFound);
 }
 
