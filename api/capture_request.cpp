@@ -1,6 +1,7 @@
 #include "api/capture_request.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -19,6 +20,7 @@ constexpr int64_t kMinBufferKb = 64;  // an event may be this large
 constexpr int64_t kMaxBuffers = 16'384;
 constexpr size_t kMaxProviders = 256;
 constexpr size_t kMaxTracedPids = 64;
+constexpr std::array kIptBufferKbs = {4, 8, 16, 32};
 
 Schema texts() {
   return schema::array(schema::text());
@@ -29,7 +31,7 @@ Schema pids() {
 }
 
 Fields ipt_fields() {
-  return {{"buffer_kb", schema::choice({"4", "8", "16", "32"}), "How much trace each trigger keeps. 32 unless given."},
+  return {{"buffer_kb", schema::integer(), "How much trace each trigger keeps: 4, 8, 16 or, unless given, 32."},
           {"code_mode", schema::choice({"user", "kernel", "both", "UserKernel"}), "What is traced. Both unless given."},
           {"triggers", texts(),
            "Up to four kernel events that each save the trace, by name (CSwitch, TcpIp/Send) or hook id (0x0524). "
@@ -96,7 +98,13 @@ CaptureRequest::Ipt read_ipt(const Arguments& fields) {
                           .pids = bounded_list<uint32_t>(fields, "ipt.", "pids", kMaxTracedPids),
                           .option = fields.find<uint64_t>("option")};
   if (ipt.code_mode == "UserKernel") ipt.code_mode = "both";
-  if (const auto kb = fields.find<std::string>("buffer_kb")) ipt.buffer_kb = static_cast<uint32_t>(std::stoul(*kb));
+  if (const auto kb = fields.find<int64_t>("buffer_kb")) {
+    if (std::ranges::count(kIptBufferKbs, *kb) == 0) {
+      throw Error(ErrorCode::kInvalidArgument, fmt::format("The parameter ipt.buffer_kb cannot be {}.", *kb),
+                  "Give 4, 8, 16 or 32.");
+    }
+    ipt.buffer_kb = static_cast<uint32_t>(*kb);
+  }
   return ipt;
 }
 

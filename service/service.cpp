@@ -6,7 +6,6 @@
 #include "api/routes/resources.h"
 #include "api/routes/rules/routes.h"
 #include "api/routes/sessions.h"
-#include "api/routes/waits/routes.h"
 #include "service/capture/plan/sources.h"
 #include "service/demo/demo.h"
 #include "service/web_assets.h"

@@ -17,7 +17,7 @@ struct RowFormat {
 };
 
 inline constexpr RowFormat kCsv = {"csv", "text/csv; charset=utf-8"};
-inline constexpr RowFormat kJsonLines = {"jsonl", "application/jsonl"};
+inline constexpr RowFormat kJsonLines = {"jsonl", "application/jsonl; charset=utf-8"};
 
 // Null for any other name.
 const RowFormat* row_format_named(std::string_view name);

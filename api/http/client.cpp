@@ -136,7 +136,8 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
 
   web::http::http_request make_request() {
     web::http::http_request request(to_cpprest(request_.method));
-    request.set_request_uri(uri_.resource());
+    // cpprestsdk would send a fragment too.
+    request.set_request_uri(web::uri_builder(uri_.resource()).set_fragment({}).to_uri());
     request.headers() = to_cpprest(request_.headers);
     const std::shared_ptr<Transfer> self = shared_from_this();
     if (request_.body != nullptr && request_.body->size() != 0) {
@@ -148,8 +149,12 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   }
 
   uint64_t promised_size(const web::http::http_response& response) const {
-    const bool has_body = request_.method != "HEAD" && response.status_code() != status_codes::NotModified;
-    return has_body ? response.headers().content_length() : 0;
+    const web::http::status_code status = response.status_code();
+    const bool has_body =
+        request_.method != "HEAD" && status != status_codes::NoContent && status != status_codes::NotModified;
+    // Chunks override a length (RFC 9112, 6.3).
+    const bool has_chunks = response.headers().has(web::http::header_names::transfer_encoding);
+    return has_body && !has_chunks ? response.headers().content_length() : 0;
   }
 
   // Reading nothing makes cpprestsdk give the request up.

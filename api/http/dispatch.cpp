@@ -1,5 +1,6 @@
 #include "api/http/dispatch.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -7,6 +8,7 @@
 
 #include "api/http/cpprest_bridge.h"
 #include "api/http/reply_pipe.h"
+#include "decoder/base/text.h"
 
 namespace etwlens::http {
 namespace {
@@ -15,29 +17,37 @@ using Outcome = web::http::http_flow::outcome;
 using web::http::status_codes;
 
 // The texts hold nothing that JSON escapes.
-Response problem(int status, std::string_view title, std::string_view detail, std::string_view remedy) {
+Response problem(int status, std::string_view title, std::string_view code, std::string_view detail,
+                 std::string_view remedy) {
   return {status,
-          {{"Content-Type", "application/problem+json"}, {"X-Content-Type-Options", "nosniff"}},
-          fmt::format(R"({{"title":"{}","status":{},"detail":"{}","remedy":"{}"}})", title, status, detail, remedy)};
+          {{"Content-Type", "application/problem+json; charset=utf-8"}, {"X-Content-Type-Options", "nosniff"}},
+          fmt::format(R"({{"type":"about:blank","title":"{}","status":{},"code":"{}","detail":"{}","remedy":"{}"}})",
+                      title, status, code, detail, remedy)};
 }
 
 Response refusal(int status) {
   switch (status) {
     case status_codes::RequestHeaderFieldsTooLarge:
-      return problem(status, "Request Header Fields Too Large", "The request's address and headers are too long.",
-                     "Send long values in the body.");
+      return problem(status, "Request Header Fields Too Large", "too_large",
+                     "The request's address and headers are too long.", "Send long values in the body.");
     case status_codes::ServiceUnavailable:
-      return problem(status, "Service Unavailable", "Too many connections are open.",
+      return problem(status, "Service Unavailable", "busy", "Too many connections are open.",
                      "Close some, or try again in a moment.");
     default:
-      return problem(status, "Bad Request", "The request is not well-formed HTTP/1.1.",
+      return problem(status, "Bad Request", "invalid_argument", "The request is not well-formed HTTP/1.1.",
                      "Use an http:// address, and check the request line, Content-Length and Transfer-Encoding.");
   }
 }
 
 Response internal_failure() {
-  return problem(status_codes::InternalError, "Internal Server Error", "The request failed inside the service.",
-                 "Try again, and report it if it happens again.");
+  return problem(status_codes::InternalError, "Internal Server Error", "internal",
+                 "The request failed inside the service.", "Try again, and report it if it happens again.");
+}
+
+// HTTP/1.0 has no chunks, and without them a reply that broke off would look complete.
+Response no_chunks() {
+  return problem(status_codes::BadRequest, "Bad Request", "invalid_argument",
+                 "This reply is streamed, which HTTP/1.0 cannot carry.", "Use HTTP/1.1, in any proxy too.");
 }
 
 Error client_gone() {
@@ -58,16 +68,34 @@ Error body_too_large(uint64_t max_bytes) {
           "Send a smaller body."};
 }
 
-RequestHead head_of(const web::http::http_request& request) {
-  const web::http::http_flow& flow = *request.flow();
-  return {.method = from_cpprest(request.method()),
-          .target = flow.target,
-          .headers = from_cpprest(request.headers()),
-          .peer = from_cpprest(request.remote_address()),
-          .content_length = flow.chunked ? std::nullopt : std::optional(flow.content_length)};
+bool is_http_1_0(const web::http::http_request& request) {
+  return request.http_version() == web::http::http_versions::HTTP_1_0;
 }
 
-web::http::http_response response_head(int status, const Headers& headers) {
+// A target may be a whole URL, whose host then counts in place of the header (RFC 9112, 3.2.2).
+void take_host_from_target(RequestHead& head) {
+  constexpr std::string_view kScheme = "http://";
+  if (!equals_ignoring_case(std::string_view(head.target).substr(0, kScheme.size()), kScheme)) return;
+  const size_t end = std::min(head.target.find_first_of("/?", kScheme.size()), head.target.size());
+  head.headers.set("Host", head.target.substr(kScheme.size(), end - kScheme.size()));
+  head.target.erase(0, end);
+}
+
+RequestHead head_of(const web::http::http_request& request) {
+  const web::http::http_flow& flow = *request.flow();
+  RequestHead head{.method = from_cpprest(request.method()),
+                   .target = flow.target,
+                   .headers = from_cpprest(request.headers()),
+                   .peer = from_cpprest(request.remote_address()),
+                   .content_length = flow.chunked ? std::nullopt : std::optional(flow.content_length)};
+  take_host_from_target(head);
+  return head;
+}
+
+web::http::http_response response_head(const RequestHead& asked, int status, Headers headers) {
+  headers.set("Date", from_cpprest(utility::datetime::utc_now().to_string(utility::datetime::RFC_1123)));
+  // The listener misses "close" in a list of options.
+  if (contains_ignoring_case(asked.headers.get("Connection").value_or(""), "close")) headers.set("Connection", "close");
   web::http::http_response response(static_cast<web::http::status_code>(status));
   response.headers() = to_cpprest(headers);
   return response;
@@ -115,14 +143,15 @@ class ListenerExchange final : public Exchange {
   }
 
   void reply(Response response) override {
-    web::http::http_response converted = response_head(response.status, response.headers);
+    web::http::http_response converted = response_head(head_, response.status, std::move(response.headers));
     if (!response.body.empty()) converted.set_body(std::move(response.body));
     if (claim_answer(nullptr)) request_.reply(converted);
   }
 
   std::unique_ptr<ReplyStream> reply_stream(int status, Headers headers) override {
+    if (is_http_1_0(request_)) reply(no_chunks());
     const auto pipe = std::make_shared<ReplyPipe>();
-    web::http::http_response converted = response_head(status, headers);
+    web::http::http_response converted = response_head(head_, status, std::move(headers));
     converted.set_body(stream_draining(pipe));
     if (claim_answer(pipe)) {
       request_.reply(converted);
@@ -221,6 +250,8 @@ class ListenerExchange final : public Exchange {
 }  // namespace
 
 void dispatch(const web::http::http_request& request, const Handler& handler) {
+  // Such a client would take "100 Continue" for the answer. Copies of a request share its headers.
+  if (is_http_1_0(request)) web::http::http_request(request).headers().remove(web::http::header_names::expect);
   const auto exchange = std::make_shared<ListenerExchange>(request);
   web::http::http_flow& flow = *request.flow();
   if (flow.refusal != 0) return exchange->reply(refusal(flow.refusal));

@@ -53,6 +53,7 @@ bool bypasses_proxy(std::string_view host, std::string_view no_proxy) {
     const size_t comma = std::min(no_proxy.find(','), no_proxy.size());
     const std::string entry = to_lower_ascii(trim(no_proxy.substr(0, comma)));
     no_proxy.remove_prefix(std::min(comma + 1, no_proxy.size()));
+    if (entry.empty()) continue;
     if (entry == "*" || dotted_host.ends_with(entry.starts_with('.') ? entry : '.' + entry)) return true;
   }
   return false;

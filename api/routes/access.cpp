@@ -27,7 +27,7 @@ Json new_code(Credentials& credentials, const Request& request) {
   const std::string code = credentials.new_code(request.context().caller);
   return {{"code", code},
           {"url", sign_in_link(request.context().host, code)},
-          {"expires_in_seconds", Credentials::kCodeLifetime.count()}};
+          {"expires_in_ns", std::chrono::nanoseconds(Credentials::kCodeLifetime).count()}};
 }
 
 Json sign_in(Credentials& credentials, const Request& request) {
@@ -58,7 +58,7 @@ void add_access_routes(RouteTable& routes, Credentials& credentials) {
               .status = 201,
               .reply = schema::object({{"code", schema::text(), "For POST /sign-in."},
                                        {"url", schema::text(), "The page, with the code in its fragment."},
-                                       {"expires_in_seconds", schema::integer(), "How long it works."}}),
+                                       {"expires_in_ns", schema::integer(), "How long it works."}}),
               .handler = [&credentials](const Request& request) { return new_code(credentials, request); }});
   routes.add({.method = "POST",
               .path = "/sign-in",

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 
 #include <nlohmann/json.hpp>
 
+#include "api/routes/choices.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -15,14 +17,13 @@ namespace etwlens::api {
 namespace {
 
 // In the order of storage::ArtifactKind.
-std::vector<std::string> kind_names() {
-  return {"image", "code", "manifest", "wpr_profile", "pdb"};
-}
+constexpr auto kArtifactKindNames =
+    std::to_array<std::string_view>({"image", "code", "manifest", "wpr_profile", "pdb"});
 
 Fields artifact_fields() {
   return {{"id", schema::text(), "Its id."},
           {"name", schema::text(), "Its name, which serves as an id while it is unique."},
-          {"kind", schema::choice(kind_names()), "A PE image, flat code, a manifest, a .wprp file or a PDB."},
+          {"kind", choice_among(kArtifactKindNames), "A PE image, flat code, a manifest, a .wprp file or a PDB."},
           {"key", nullable_text(), "An image's or a PDB's key in a symbol store."},
           {"bytes", schema::integer(), "Its size."}};
 }
@@ -63,7 +64,7 @@ Schema artifact_detail_schema() {
 Json artifact_json(const storage::Artifact& artifact) {
   return {{"id", artifact.id},
           {"name", artifact.name},
-          {"kind", kind_names().at(static_cast<size_t>(artifact.kind))},
+          {"kind", name_among(kArtifactKindNames, artifact.kind)},
           {"key", text_or_null(artifact.key)},
           {"bytes", artifact.bytes}};
 }
@@ -85,11 +86,7 @@ Json artifact_detail_json(const storage::ArtifactStore& artifacts, const storage
 }
 
 Json add_upload(storage::Store& store, const Request& request) {
-  std::optional<storage::ArtifactKind> kind;
-  if (const std::optional<std::string> name = request.find<std::string>("kind")) {
-    const std::vector<std::string> names = kind_names();
-    kind = static_cast<storage::ArtifactKind>(std::ranges::find(names, *name) - names.begin());
-  }
+  const auto kind = requested_choice<storage::ArtifactKind>(request, "kind", kArtifactKindNames);
   const os::InputFile content(request.upload().path());
   const storage::Artifact artifact = store.artifacts().add(request.get<std::string>("name"), content, kind);
   if (artifact.kind == storage::ArtifactKind::kPdb) storage::refresh_dumps(store, request.progress());
@@ -125,7 +122,7 @@ void add_artifact_routes(RouteTable& routes, storage::Store& store) {
        .description = "It serves every trace, those imported earlier too. A session can start from a WPR profile.",
        .lane = Lane::kLong,
        .parameters = {with_default({"name", schema::text(), "The file's name, such as tcpip.sys."}, "upload"),
-                      {"kind", schema::choice(kind_names()), "Needed only for flat code."}},
+                      {"kind", choice_among(kArtifactKindNames), "Needed only for flat code."}},
        .body = Body::file(storage::kMaxPdbBytes),
        .status = 201,
        .reply = artifact_detail_schema(),

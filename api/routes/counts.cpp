@@ -14,7 +14,7 @@ namespace etwlens::api {
 namespace {
 
 Json list_event_types(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::EventFilter filter = requested_events(request, reader);
   Json page = page_of(request, storage::count_by_name(reader, filter), [](const storage::NameCount& type) -> Json {
     return {{"provider", type.provider},
@@ -35,7 +35,7 @@ std::vector<bool> lossy_spans(const storage::TraceInfo& trace, const Buckets& bu
 }
 
 Json show_timeline(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::EventFilter filter = requested_events(request, reader);
   const storage::Timeline timeline = storage::count_over_time(reader, filter, request.get<size_t>("buckets"));
   return {{"from", timeline.from},

@@ -13,7 +13,7 @@ namespace {
 Fields event_fields() {
   return {{"id", schema::integer(), "Its id within the trace."},
           {"ts", schema::integer(), "Nanoseconds since the trace's start."},
-          {"time", schema::text(), "The same in RFC 3339."},
+          {"time", schema::time(), "The same in RFC 3339."},
           {"cpu", schema::integer(), "The processor that logged it."},
           {"pid", nullable_integer(), "The process that it is about."},
           {"process_id", nullable_integer(), "That process's one lifetime."},

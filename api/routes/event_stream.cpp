@@ -65,7 +65,7 @@ class EventStream {
  public:
   EventStream(storage::Store& store, const Request& request)
       : store_(store), progress_(request.progress()), search_(request.find<std::string>("search").value_or("")) {
-    const storage::TraceReader reader = store.read(request.path("id"), progress_);
+    const storage::TraceReader reader = read_trace(store, request);
     const storage::TraceInfo& trace = reader.info();
     trace_ = trace.id;
     filter_ = requested_events(request, reader);

@@ -15,9 +15,9 @@ namespace {
 constexpr size_t kMaxPagePayloadBytes = size_t{8} << 20;
 
 Json list_events(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
-  storage::EventFilter filter = requested_events(request, reader);
-  const std::optional<storage::EventPosition> after = resume_after(request, filter.range);
+  storage::TraceReader reader = read_trace(store, request);
+  const storage::EventFilter filter = requested_events(request, reader);
+  const std::optional<storage::EventPosition> after = resume_after(request);
   const auto order =
       request.get<std::string>("order") == "asc" ? storage::Order::kAscending : storage::Order::kDescending;
   const std::string search = request.find<std::string>("search").value_or("");
@@ -31,7 +31,7 @@ Json list_events(storage::Store& store, const Request& request) {
   while (const storage::StoredEvent* const event = scan.next()) {
     if (!storage::mentions(*event, search)) continue;
     if (items.size() == limit || payload_bytes > kMaxPagePayloadBytes) {
-      page["next"] = cursor_after(request, last, filter.range);
+      page["next"] = cursor_after(request, last);
       break;
     }
     items.push_back(event_json(*event, reader.info()));
@@ -42,12 +42,12 @@ Json list_events(storage::Store& store, const Request& request) {
 }
 
 Json describe_event(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   return event_detail_json(requested_event(request, reader), reader.info());
 }
 
 Reply download_payload(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::StoredEvent event = requested_event(request, reader);
   return Reply::content(kBytesType, std::string(as_text(event.record().payload)))
       .download_as(fmt::format("event-{}.bin", event.id()));

@@ -29,7 +29,7 @@ Reply chrome_timeline(storage::Store& store, const storage::TraceInfo& trace, Ti
 }
 
 Reply export_trace(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const TimeRange range = requested_range(request, reader.info());
   Reply reply = request.get<std::string>("format") == "sqlite"
                     ? plain_database(store, reader, range)

@@ -1,19 +1,42 @@
 #include "api/routes/filters.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"
+#include "decoder/power/by_processor.h"
+#include "storage/store.h"
 
 namespace etwlens::api {
+
+const std::string& pinned_trace(storage::Store& store, const Request& request, const std::string& name) {
+  std::string& id = request.context().pins->trace;
+  if (id.empty()) id = store.trace(name).id;
+  return id;
+}
+
+const std::string& requested_trace(storage::Store& store, const Request& request) {
+  return pinned_trace(store, request, request.path("id"));
+}
+
+storage::TraceReader read_trace(storage::Store& store, const Request& request) {
+  return store.read(requested_trace(store, request), request.progress());
+}
+
+TimeRange pinned_span(const Request& request, const storage::TraceInfo& trace) {
+  const TimeRange span = trace.span();
+  return {span.from, std::min(std::max(pinned_end(request, span.to), span.from), span.to)};
+}
 
 std::optional<Nanos> requested_time(const Request& request, std::string_view name, const storage::TraceInfo& trace) {
   const std::optional<std::string> text = request.find<std::string>(name);
   if (!text) return std::nullopt;
   if (const std::optional<FileTime> time = FileTime::parse(*text)) return trace.ts_at(*time);
-  return parse_span(*text).value() + (text->starts_with('-') ? trace.span().to : 0);
+  return parse_span(*text).value() + (text->starts_with('-') ? pinned_span(request, trace).to : 0);
 }
 
 Fields range_parameters() {
@@ -31,7 +54,7 @@ TimeRange requested_range(const Request& request, const storage::TraceInfo& trac
                             trace.time_at(range.to).to_string()),
                 "Swap them. A span with a minus sign counts back from the trace's end.");
   }
-  return range.within(trace.span());
+  return range.within(pinned_span(request, trace));
 }
 
 Fields process_parameters() {
@@ -43,6 +66,19 @@ storage::EventFilter requested_process(const Request& request, const storage::Tr
   storage::EventFilter filter{.pid = request.find<uint32_t>("pid")};
   if (const auto id = request.find<int64_t>("process_id")) filter.process = reader.process(storage::ProcessId{*id}).id;
   return filter;
+}
+
+Fields processor_range_parameters() {
+  return range_parameters() + Fields{{"cpu", schema::integer(0, power::kMaxProcessors - 1), "Only this processor."}};
+}
+
+std::optional<uint16_t> requested_processor(const Request& request, const storage::TraceInfo& trace) {
+  const std::optional<uint16_t> cpu = request.find<uint16_t>("cpu");
+  if (cpu && trace.cpus != 0 && *cpu >= trace.cpus) {
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("The trace's machine has no processor {}.", *cpu),
+                fmt::format("Give `cpu` a number from 0 to {}.", trace.cpus - 1));
+  }
+  return cpu;
 }
 
 Fields place_parameters() {
@@ -85,15 +121,14 @@ storage::StoredEvent requested_event(const Request& request, storage::TraceReade
   return reader.event(static_cast<storage::EventId>(*id));
 }
 
-std::optional<storage::EventPosition> resume_after(const Request& request, TimeRange& range) {
-  const std::optional<Position> position = page_start(request, 4);
+std::optional<storage::EventPosition> resume_after(const Request& request) {
+  const std::optional<Position> position = page_start(request, 2);
   if (!position) return std::nullopt;
-  range = {(*position)[2], (*position)[3]};
-  return storage::EventPosition{(*position)[0], (*position)[1]};
+  return storage::EventPosition{position->front(), position->back()};
 }
 
-Json cursor_after(const Request& request, storage::EventPosition last, TimeRange range) {
-  return next_cursor(request, Position{last.ts, last.id, range.from, range.to});
+Json cursor_after(const Request& request, storage::EventPosition last) {
+  return next_cursor(request, Position{last.ts, last.id});
 }
 
 Field coverage_field() {

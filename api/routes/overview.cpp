@@ -1,7 +1,5 @@
 #include "storage/queries/overview/overview.h"
 
-#include <array>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -14,8 +12,6 @@
 
 namespace etwlens::api {
 namespace {
-
-constexpr std::array kSeverityNames = {"fault", "warning", "note"};
 
 std::string route_of(const storage::TraceInfo& trace, const storage::Question& question) {
   return fmt::format("/traces/{}/{}", trace.id, question.route);
@@ -31,28 +27,27 @@ Json question_json(const storage::TraceInfo& trace, const storage::Overview::Ans
           {"problem", text_or_null(answer.problem)}};
 }
 
-Json finding_json(const storage::TraceInfo& trace, const storage::Overview::Item& item) {
+Json located_finding_json(const storage::TraceInfo& trace, const storage::Overview::Item& item) {
   const storage::Finding& finding = item.finding;
   const TimeRange when = finding.range.within(trace.span());
   const bool is_timed = finding.range.from != TimeRange().from;
   const std::string own_route = item.question != nullptr ? route_of(trace, *item.question) : "/traces/" + trace.id;
-  return {{"severity", kSeverityNames.at(static_cast<size_t>(finding.severity))},
-          {"kind", finding.kind},
-          {"text", finding.text},
-          {"question", item.question != nullptr ? Json(item.question->name) : Json()},
-          {"from", is_timed ? Json(when.from) : Json()},
-          {"to", is_timed ? Json(when.to) : Json()},
-          {"route", finding.route.empty() ? own_route : finding.route}};
+  Json json = finding_json(finding);
+  json.update({{"question", item.question != nullptr ? Json(item.question->name) : Json()},
+               {"from", is_timed ? Json(when.from) : Json()},
+               {"to", is_timed ? Json(when.to) : Json()},
+               {"route", finding.route.empty() ? own_route : finding.route}});
+  return json;
 }
 
 Json show_overview(storage::Store& store, const Request& request) {
-  storage::refresh_dump(store, request.path("id"), request.progress());
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::refresh_dump(store, requested_trace(store, request), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::TraceInfo& trace = reader.info();
   const TimeRange range = requested_range(request, trace);
   const storage::Overview overview = storage::overview_of(store, reader, range, request.get<bool>("findings"));
   Json findings = Json::array();
-  for (const storage::Overview::Item& item : overview.findings) findings.push_back(finding_json(trace, item));
+  for (const storage::Overview::Item& item : overview.findings) findings.push_back(located_finding_json(trace, item));
   Json questions = Json::array();
   for (const storage::Overview::Answer& answer : overview.answers) questions.push_back(question_json(trace, answer));
   return {{"findings", std::move(findings)},
@@ -61,14 +56,12 @@ Json show_overview(storage::Store& store, const Request& request) {
 }
 
 Schema overview_schema() {
-  const Schema finding =
-      schema::object({{"severity", schema::choice({kSeverityNames.begin(), kSeverityNames.end()}), "How grave it is."},
-                      {"kind", schema::text(), "A name for programs, such as long_dpc."},
-                      {"text", schema::text(), "One sentence."},
-                      {"question", nullable_text(), "The name of the question that found it."},
-                      {"from", nullable_integer(), "The ts at which it began, if it is about a part of the trace."},
-                      {"to", nullable_integer(), "The ts at which it ended."},
-                      {"route", schema::text(), "Where the evidence is, below /api/v1."}});
+  const Schema finding = schema::object(
+      finding_fields("long_dpc") +
+      Fields{{"question", nullable_text(), "The name of the question that found it."},
+             {"from", nullable_integer(), "The ts at which it began, if it is about a part of the trace."},
+             {"to", nullable_integer(), "The ts at which it ended."},
+             {"route", schema::text(), "Where the evidence is, below /api/v1."}});
   const Schema question =
       schema::object({{"name", schema::text(), "A name for programs."},
                       {"question", schema::text(), "In words."},

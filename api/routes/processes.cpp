@@ -36,7 +36,7 @@ Schema process_schema() {
 }
 
 Json list_processes(storage::Store& store, const Request& request) {
-  const storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  const storage::TraceReader reader = read_trace(store, request);
   const auto processes = storage::list_processes(reader.index(), requested_state(request, reader));
   return page_of(request, processes, [](const storage::Process* process) -> Json {
     return {{"pid", process->pid},
@@ -62,7 +62,7 @@ Schema thread_schema() {
 }
 
 Json list_threads(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const auto threads = storage::list_threads(reader.index(), requested_state(request, reader));
   const DumpThreadFields dumped(reader);
   return page_of(request, threads, [&](const storage::Thread* thread) -> Json {
@@ -94,7 +94,7 @@ Schema module_schema() {
 }
 
 Json list_modules(storage::Store& store, const Request& request) {
-  const storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  const storage::TraceReader reader = read_trace(store, request);
   const auto modules = storage::list_modules(reader.index(), requested_state(request, reader));
   return page_of(request, modules, [](const storage::Module* module) -> Json {
     return {{"name", text_or_null(module->name)},

@@ -19,7 +19,7 @@ std::string file_name_of(const ProfileCatalog::Preset& preset) {
 Schema catalog_schema() {
   const Fields named = {{"name", schema::text(), "Its name."}, {"summary", schema::text(), "What it records."}};
   const Fields preset = {{"sources", schema::array(schema::text()), "What it turns on."},
-                         {"wprp", schema::nullable(schema::text()), "Where to get it as a profile for wpr.exe."}};
+                         {"wprp_url", schema::nullable(schema::text()), "Where to get it as a profile for wpr.exe."}};
   return schema::object({{"presets", schema::array(schema::object(named + preset)), "For a session's `profile`."},
                          {"sources", schema::array(schema::object(named)), "For a session's `sources`."}});
 }
@@ -29,7 +29,7 @@ Json catalog_json(const ProfileCatalog& catalog) {
   for (const ProfileCatalog::Preset& preset : catalog.presets) {
     const Json wprp = preset.wprp ? Json(fmt::format("{}/profiles/{}", kApiPrefix, file_name_of(preset))) : Json();
     presets.push_back(
-        {{"name", preset.name}, {"summary", preset.summary}, {"sources", preset.sources}, {"wprp", wprp}});
+        {{"name", preset.name}, {"summary", preset.summary}, {"sources", preset.sources}, {"wprp_url", wprp}});
   }
   Json sources = Json::array();
   for (const auto& [name, summary] : catalog.sources) sources.push_back({{"name", name}, {"summary", summary}});

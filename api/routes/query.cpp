@@ -86,7 +86,7 @@ Reply run_query(storage::Store& store, const Request& request) {
     return export_query(store, request, *format);
   }
   const storage::SqlLimits limits{.time = requested_timeout(request)};
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::SqlResult result = storage::run_sql(reader, request.get<std::string>("sql"), limits);
   Json reply = {{"columns", result.columns},
                 {"rows", Json::array()},
@@ -97,7 +97,7 @@ Reply run_query(storage::Store& store, const Request& request) {
 }
 
 Json list_tables(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   return page_of(request, storage::table_catalog(reader), [](const storage::TableInfo& table) -> Json {
     Json columns = Json::array();
     for (const auto& [name, type] : table.columns) columns.push_back({{"name", name}, {"type", type}});

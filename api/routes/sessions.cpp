@@ -19,15 +19,19 @@ std::string_view state_name(SessionInfo::State state) {
 
 Schema capture_loss_schema() {
   using namespace schema;
-  return named("CaptureLoss", object({{"kernel", integer(), "Events dropped by ETW."},
-                                      {"kernel_buffers", integer(), "Whole buffers dropped by ETW."},
+  return named("CaptureLoss", object({{"events", integer(), "The sum of kernel, queue and store."},
+                                      {"buffers", integer(), "Whole buffers dropped by ETW."},
+                                      {"kernel", integer(), "Events dropped by ETW."},
                                       {"queue", integer(), "Events that came faster than they could be stored."},
                                       {"store", integer(), "Events that could not be written to the disk."}}));
 }
 
 Json capture_loss_json(const CaptureLoss& lost) {
-  return {
-      {"kernel", lost.kernel}, {"kernel_buffers", lost.kernel_buffers}, {"queue", lost.queue}, {"store", lost.store}};
+  return {{"events", lost.kernel + lost.queue + lost.store},
+          {"buffers", lost.kernel_buffers},
+          {"kernel", lost.kernel},
+          {"queue", lost.queue},
+          {"store", lost.store}};
 }
 
 Schema session_schema() {

@@ -22,6 +22,24 @@ constexpr std::string_view kPlatform = "windows";
 constexpr std::string_view kPlatform = "linux";
 #endif
 
+std::vector<RouteTag> route_tags() {
+  return {{"Service", {}},
+          {"Access", {"sign-in", "sign-in-codes", "tokens"}},
+          {"Jobs", {"jobs"}},
+          {"Traces", {"traces", "overview", "export", "bundle"}},
+          {"Recording", {"sessions", "profiles"}},
+          {"Events", {"events", "event-types", "timeline", "processes", "threads", "modules"}},
+          {"SQL", {"query", "tables"}},
+          {"Symbols", {"artifacts", "symbols"}},
+          {"Intel PT", {"ipt"}},
+          {"Heap", {"heap"}},
+          {"CPU", {"cpu"}},
+          {"Power and interrupts", {"power", "interrupts"}},
+          {"I/O", {"network", "disk", "files", "hard-faults", "registry"}},
+          {"Dumps and waits", {"dump", "dumps", "faults", "waits"}},
+          {"Rules", {"rules", "rule-choices", "firings"}}};
+}
+
 struct Start {
   FileTime time = FileTime::now();
   std::chrono::steady_clock::time_point tick = std::chrono::steady_clock::now();
@@ -38,10 +56,6 @@ ServiceFigures gather(const StatusSources& sources, const Start& start) {
           .active_calls = sources.lanes[Lane::kQuick].places_taken() + sources.lanes[Lane::kLong].places_taken(),
           .streams = sources.lanes[Lane::kStream].places_taken(),
           .tallies = sources.traffic.tallies()};
-}
-
-double seconds(Nanos span) {
-  return static_cast<double>(span) / kNanosPerSecond;
 }
 
 Schema status_schema() {
@@ -114,7 +128,8 @@ Json to_json(const ServiceFigures& status) {
           {"forwarding", forwarding_json(status.forwarding)},
           {"cost",
            {{"cpu_ns", status.usage.cpu_time},
-            {"cpu_percent", 100 * seconds(status.usage.cpu_time) / seconds(std::max<Nanos>(status.uptime, 1))},
+            {"cpu_percent",
+             100 * static_cast<double>(status.usage.cpu_time) / static_cast<double>(std::max<Nanos>(status.uptime, 1))},
             {"memory_bytes", status.usage.memory_bytes},
             {"peak_memory_bytes", status.usage.peak_memory_bytes},
             {"disk_bytes", status.disk_bytes},
@@ -152,7 +167,7 @@ void add_status_routes(RouteTable& routes, const StatusSources& sources) {
               .summary = "Get this API as an OpenAPI document",
               .lane = Lane::kInstant,
               .reply = schema::map(schema::any()),
-              .handler = [&routes](const Request&) { return openapi_document(routes); }});
+              .handler = [&routes](const Request&) { return openapi_document(routes, route_tags()); }});
 }
 
 }  // namespace etwlens::api

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 
 #include <nlohmann/json.hpp>
 
+#include "api/routes/choices.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -11,35 +13,37 @@ namespace etwlens::api {
 namespace {
 
 // In the order of storage::TraceState.
-std::vector<std::string> state_names() {
-  return {"complete", "recording", "unreadable"};
-}
+constexpr auto kTraceStateNames = std::to_array<std::string_view>({"complete", "recording", "unreadable"});
 
 Schema trace_schema() {
   const Fields machine = {{"os_build", nullable_integer(), "The build of Windows."},
                           {"cpus", nullable_integer(), "Logical processors."},
                           {"pointer_size", nullable_integer(), "4 or 8."}};
   return schema::named(
-      "Trace", schema::object({
-                   {"id", schema::text(), "Its id."},
-                   {"name", schema::text(), "Its name, which serves as an id while it is unique."},
-                   {"kind", nullable_text(),
-                    "etl, bundle, dump, heap_stream, umdh or intel_pt if imported; excerpt if a rule kept it; else "
-                    "live or replay."},
-                   {"session", nullable_text(), "The session that recorded it."},
-                   {"state", schema::choice(state_names()), "If unreadable, the warnings say why."},
-                   {"made_up", schema::boolean(), "Whether etwlens made its events up, as for the demo."},
-                   {"start", nullable_text(), "The time of ts 0, in RFC 3339."},
-                   {"first_ts", schema::integer(), "Where it begins: 0 or less, unless it was cut from another."},
-                   {"duration_ns", schema::integer(), "The ts of its last event."},
-                   {"events", schema::integer(), "Every record that is held, the file's header too."},
-                   {"whole_from_ts", nullable_integer(), "Once events have expired: none has from this ts on."},
-                   {"bytes", schema::integer(), "Its size on disk."},
-                   {"lost", loss_schema(), "What the recording lacks."},
-                   {"machine", schema::object(machine), "Where it was recorded."},
-                   {"facts", schema::map(schema::text()), "What else a live session found out about the machine."},
-                   {"warnings", schema::array(schema::text()), "What was odd about the file or the recording."},
-               }));
+      "Trace",
+      schema::object({
+          {"id", schema::text(), "Its id."},
+          {"name", schema::text(), "Its name, which serves as an id while it is unique."},
+          {"kind",
+           schema::nullable(schema::choice(
+               {"etl", "bundle", "dump", "heap_stream", "umdh", "intel_pt", "excerpt", "live", "replay"})),
+           "The kind of file that it was made from; excerpt if a rule kept it; else its session's kind. Null if "
+           "unreadable."},
+          {"session", nullable_text(), "The session that recorded it."},
+          {"state", choice_among(kTraceStateNames), "If unreadable, the warnings say why."},
+          {"made_up", schema::boolean(), "Whether etwlens made its events up, as for the demo."},
+          {"start", nullable_time(), "The time of ts 0."},
+          {"first_ts", schema::integer(), "Where it begins: 0 or less, unless it was cut from another."},
+          {"last_ts", schema::integer(), "Its last event."},
+          {"duration_ns", schema::integer(), "From ts 0, or from a later first_ts, to last_ts."},
+          {"events", schema::integer(), "Every record that is held, the file's header too."},
+          {"whole_from_ts", nullable_integer(), "Null until events expire. Then all from this ts on are still held."},
+          {"bytes", schema::integer(), "Its size on disk."},
+          {"lost", loss_schema(), "What the recording lacks."},
+          {"machine", schema::object(machine), "Where it was recorded."},
+          {"facts", schema::map(schema::text()), "What else a live session found out about the machine."},
+          {"warnings", schema::array(schema::text()), "What was odd about the file or the recording."},
+      }));
 }
 
 Json trace_json(const storage::TraceInfo& trace) {
@@ -50,11 +54,12 @@ Json trace_json(const storage::TraceInfo& trace) {
       {"name", trace.name},
       {"kind", text_or_null(trace.kind)},
       {"session", text_or_null(trace.session)},
-      {"state", state_names().at(static_cast<size_t>(trace.state))},
+      {"state", name_among(kTraceStateNames, trace.state)},
       {"made_up", trace.made_up},
       {"start", is_readable ? Json(trace.start.to_string()) : Json()},
       {"first_ts", trace.first_ts},
-      {"duration_ns", trace.last_ts},
+      {"last_ts", trace.last_ts},
+      {"duration_ns", std::max<Nanos>(trace.last_ts - std::max<Nanos>(trace.first_ts, 0), 0)},
       {"events", trace.events},
       {"whole_from_ts", integer_or_null(trace.whole_from)},
       {"bytes", trace.bytes},
@@ -114,8 +119,9 @@ void add_trace_routes(RouteTable& routes, storage::Store& store) {
   routes.add({.method = "DELETE",
               .path = "/traces/{id}",
               .summary = "Delete a trace",
-              .description = "Whatever is reading it is cancelled first.",
+              .description = "Whatever is reading it is cancelled first. Stop its session before, if it is recording.",
               .status = 204,
+              .errors = {ErrorCode::kConflict},
               .handler = [&store](const Request& request) {
                 store.delete_trace(request.path("id"));
                 return Reply();

@@ -38,6 +38,18 @@ Json process_name_or_null(const storage::Process* process) {
   return process != nullptr ? text_or_null(process->name) : Json();
 }
 
+Json number_or_null(std::optional<double> value) {
+  return value ? Json(*value) : Json();
+}
+
+Schema nullable_number() {
+  return schema::nullable(schema::number());
+}
+
+Schema nullable_time() {
+  return schema::nullable(schema::time());
+}
+
 Schema nullable_text() {
   return schema::nullable(schema::text());
 }

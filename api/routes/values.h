@@ -16,11 +16,14 @@ namespace etwlens::api {
 Json text_or_null(const std::string& text);
 Json id_or_null(uint32_t id);
 Json integer_or_null(std::optional<int64_t> value);
+Json number_or_null(std::optional<double> value);
 Json process_id_or_null(const storage::Process* process);
 Json process_name_or_null(const storage::Process* process);
 
 Schema nullable_text();
 Schema nullable_integer();
+Schema nullable_number();
+Schema nullable_time();
 
 Json frame_json(const storage::Frame& frame);
 Json frames_json(const std::vector<storage::Frame>& frames);

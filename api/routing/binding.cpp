@@ -46,6 +46,12 @@ bool is_form(std::string_view text) {
 }
 
 Json read_body(const Body& expected, std::string_view body) {
+  // The sender's code page is not known, and a misread name would match nothing. UTF-16 has zero bytes.
+  if (!is_utf8(body) && body.find('\0') == std::string_view::npos) {
+    throw Error(ErrorCode::kInvalidArgument, "The body is neither UTF-8 nor UTF-16 text.",
+                "In Windows PowerShell, add -ContentType 'application/json; charset=utf-8'. Or save the text as UTF-8 "
+                "and send that file.");
+  }
   const std::string decoded = decode_text_file(as_bytes(body));
   std::string_view text = trim(decoded);
   // cmd passes single quotes on.

@@ -87,7 +87,7 @@ class Call : public std::enable_shared_from_this<Call> {
     const std::string method = head_.method == "HEAD" ? "GET" : head_.method;
     std::vector<std::string> allowed;
     for (RouteTable::Match& match : services_.routes.match(target_.segments)) {
-      allowed.push_back(match.route->method);
+      if (std::ranges::count(allowed, match.route->method) == 0) allowed.push_back(match.route->method);
       if (match.route->method != method) continue;
       route_ = match.route;
       context_.route = route_->method + ' ' + route_->path;
@@ -111,7 +111,8 @@ class Call : public std::enable_shared_from_this<Call> {
                       fmt::format("Use {}. With curl, -X names the method.", list_of(allowed, "or"))),
                 kMethodNotAllowed);
     std::string list;
-    for (const std::string& method : allowed) list += (list.empty() ? "" : ", ") + method;
+    for (const std::string& method : allowed)
+      list.append(list.empty() ? "" : ", ").append(method == "GET" ? "GET, HEAD" : method);
     response.headers.set("Allow", list);
     conclude(std::move(response), Job::State::kFailed);
   }

@@ -18,6 +18,11 @@ using Type = Schema::Type;
 
 enum class Direction { kRequest, kReply };
 
+// Without its parameters, such as the charset.
+std::string media_type(std::string_view content_type) {
+  return std::string(content_type.substr(0, content_type.find(';')));
+}
+
 bool is_paging(const Field& parameter) {
   return parameter.name == "limit" || parameter.name == "cursor";
 }
@@ -48,6 +53,16 @@ std::string operation_id(const Route& route) {
   return id;
 }
 
+std::string_view tag_of(const Route& route, const std::vector<RouteTag>& tags) {
+  const std::vector<std::string_view> segments = split(route.path, '/');
+  const bool is_below_trace = route.path.find("/traces/{id}/") != std::string::npos;
+  const size_t place = split(kApiPrefix, '/').size() + (is_below_trace ? 2 : 0);
+  for (const RouteTag& tag : tags) {
+    if (place < segments.size() && std::ranges::count(tag.words, segments[place]) > 0) return tag.name;
+  }
+  return tags.front().name;
+}
+
 std::set<int> error_statuses(const Route& route) {
   using enum ErrorCode;
   std::vector<ErrorCode> codes = route.errors;
@@ -64,8 +79,8 @@ std::set<int> error_statuses(const Route& route) {
 // Gathers the named schemas while it describes routes.
 class Describer {
  public:
-  Json operation(const Route& route) {
-    Json described = {{"operationId", operation_id(route)}, {"summary", route.summary}};
+  Json operation(const Route& route, std::string_view tag) {
+    Json described = {{"operationId", operation_id(route)}, {"tags", Json::array({tag})}, {"summary", route.summary}};
     if (!route.description.empty()) described["description"] = route.description;
     described["security"] = Json::array();
     if (route.scope != Scope::kOpen)
@@ -105,12 +120,12 @@ class Describer {
     Json described = {{"description", "At most " + std::to_string(route.body.max_bytes) + " bytes."},
                       {"required", route.body.kind == Body::Kind::kFile}};
     if (route.body.kind == Body::Kind::kFile) {
-      described["content"][kBytesType] = Json::object();
+      described["content"][media_type(kBytesType)] = Json::object();
       return described;
     }
     Fields fields = route.parameters;
     std::erase_if(fields, is_paging);
-    described["content"][kJsonType]["schema"] = object(fields, Direction::kRequest);
+    described["content"][media_type(kJsonType)]["schema"] = object(fields, Direction::kRequest);
     if (!route.body.text_parameter.empty()) {
       described["content"]["text/plain"]["schema"] = {
           {"type", "string"}, {"description", "The value of " + route.body.text_parameter + '.'}};
@@ -120,15 +135,17 @@ class Describer {
 
   Json response(int status, std::string_view content_type, const std::optional<Schema>& schema) {
     Json described = {{"description", status_title(status)}};
-    if (schema) described["content"][content_type]["schema"] = describe(*schema, Direction::kReply);
+    if (schema) described["content"][media_type(content_type)]["schema"] = describe(*schema, Direction::kReply);
     return described;
   }
 
   Json responses(const Route& route) {
     Json success = response(route.status, kJsonType, route.reply);
-    for (const std::string& type : route.other_types) success["content"][type] = Json::object();
+    for (const std::string& type : route.other_types) success["content"][media_type(type)] = Json::object();
     Json all = {{std::to_string(route.status), std::move(success)}};
     if (can_become_job(route.lane)) all[std::to_string(kAccepted)] = response(kAccepted, kJsonType, job_schema());
+    // Such a route passes on another call's reply, with its status.
+    if (std::ranges::count(route.other_types, "*/*") > 0) all["default"] = Json(all.front());
     for (const int status : error_statuses(route)) {
       all[std::to_string(status)] = response(status, kProblemType, problem_schema());
     }
@@ -190,10 +207,14 @@ class Describer {
 
 }  // namespace
 
-Json openapi_document(const RouteTable& routes) {
+Json openapi_document(const RouteTable& routes, const std::vector<RouteTag>& tags) {
   Describer describer;
   Json paths = Json::object();
-  for (const Route& route : routes.all()) paths[route.path][to_lower_ascii(route.method)] = describer.operation(route);
+  for (const Route& route : routes.all()) {
+    paths[route.path][to_lower_ascii(route.method)] = describer.operation(route, tag_of(route, tags));
+  }
+  Json tag_list = Json::array();
+  for (const RouteTag& tag : tags) tag_list.push_back({{"name", tag.name}});
 
   const Json prefer = {{"name", "Prefer"},
                        {"in", "header"},
@@ -204,6 +225,7 @@ Json openapi_document(const RouteTable& routes) {
                       {"description", "`etwlens token` has the scopes read and control; with --read-only, only read."}};
   return {{"openapi", "3.1.0"},
           {"info", {{"title", "etwlens"}, {"version", ETWLENS_VERSION}}},
+          {"tags", std::move(tag_list)},
           {"paths", std::move(paths)},
           {"components",
            {{"schemas", describer.components()},

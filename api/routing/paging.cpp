@@ -12,20 +12,38 @@ namespace etwlens::api {
 namespace {
 
 constexpr char kSeparator = '-';
+// Stacks are deep, so a page ends early once it holds this many frames.
+constexpr size_t kMaxPageFrames = 50'000;
 
 // It catches mistakes, not forgery: a made-up cursor shows nothing that its sender could not ask for.
-uint64_t checksum(const Request& request, const Position& position) {
+uint64_t checksum(const Request& request, const Position& values) {
   Json filters = request.json();
   filters.erase("limit");
   filters.erase("cursor");
-  const Json subject = Json::array({request.context().route, request.context().path_values, filters, position});
+  const Request::Context& context = request.context();
+  const Json subject = Json::array({context.route, context.path_values, context.pins->trace, filters, values});
   return stable_hash(subject.dump());
 }
 
-std::string encode(const Request& request, const Position& position) {
-  std::string cursor = fmt::format("{:x}", checksum(request, position));
-  for (const int64_t value : position) cursor += fmt::format("{}{:x}", kSeparator, static_cast<uint64_t>(value));
+// The values are the pinned end, and then the handler's position.
+std::string encode(const Request& request, const Position& values) {
+  std::string cursor = fmt::format("{:x}", checksum(request, values));
+  for (const int64_t value : values) cursor += fmt::format("{}{:x}", kSeparator, static_cast<uint64_t>(value));
   return cursor;
+}
+
+std::string given_cursor(const Request& request) {
+  const auto cursor = request.json().find("cursor");
+  return cursor != request.json().end() && cursor->is_string() ? cursor->get<std::string>() : "";
+}
+
+Position unchecked_values(std::string_view cursor) {
+  const std::vector<std::string_view> pieces = split(cursor, kSeparator);
+  Position values;
+  for (size_t index = 1; index < pieces.size(); ++index) {
+    values.push_back(static_cast<int64_t>(parse_unsigned("0x" + std::string(pieces[index])).value_or(0)));
+  }
+  return values;
 }
 
 }  // namespace
@@ -41,35 +59,51 @@ size_t page_limit(const Request& request) {
 }
 
 std::optional<Position> page_start(const Request& request, size_t count) {
-  const auto cursor = request.find<std::string>("cursor");
-  if (!cursor || cursor->empty()) return std::nullopt;
-  const std::vector<std::string_view> pieces = split(*cursor, kSeparator);
-  Position position;
-  for (size_t index = 1; index < pieces.size(); ++index) {
-    position.push_back(static_cast<int64_t>(parse_unsigned("0x" + std::string(pieces[index])).value_or(0)));
+  const std::string cursor = given_cursor(request);
+  if (cursor.empty()) return std::nullopt;
+  const Position values = unchecked_values(cursor);
+  if (values.size() != 1 + count || encode(request, values) != cursor) {
+    throw Error(ErrorCode::kInvalidArgument,
+                "The cursor is damaged, or comes from a request with other parameters or another trace.",
+                "Send \"next\" as it came, with the same route and parameters, or leave out cursor to start again. If "
+                "`latest` or `live` has moved on, use the trace's id.");
   }
-  if (position.size() != count || encode(request, position) != *cursor) {
-    throw Error(ErrorCode::kInvalidArgument, "The cursor is damaged, or comes from a request with other parameters.",
-                "Send \"next\" as it came, with the same route and parameters, or leave out cursor to start again.");
+  return Position(values.begin() + 1, values.end());
+}
+
+Nanos pinned_end(const Request& request, Nanos present_end) {
+  std::optional<Nanos>& end = request.context().pins->end;
+  if (!end) {
+    const Position values = unchecked_values(given_cursor(request));
+    end = values.empty() ? present_end : values.front();
   }
-  return position;
+  return *end;
 }
 
 Json next_cursor(const Request& request, const std::optional<Position>& position) {
-  return position ? Json(encode(request, *position)) : Json();
+  if (!position) return {};
+  Position values = {request.context().pins->end.value_or(0)};
+  values.insert(values.end(), position->begin(), position->end());
+  return encode(request, values);
+}
+
+Json with_page(Json reply, const Request& request, size_t count, const std::function<Json(size_t index)>& item_at) {
+  auto index = static_cast<size_t>(page_start(request, 1).value_or(Position{0}).front());
+  const size_t limit = page_limit(request);
+  Json items = Json::array();
+  for (size_t frames = 0; index < count && items.size() < limit && frames < kMaxPageFrames; ++index) {
+    items.push_back(item_at(index));
+    if (items.back().contains("frames")) frames += items.back()["frames"].size();
+  }
+  // The items go in last, because a growing ordered_json copies its members.
+  reply["items"] = nullptr;
+  reply["next"] = index < count ? next_cursor(request, Position{static_cast<int64_t>(index)}) : Json();
+  reply["items"] = std::move(items);
+  return reply;
 }
 
 Json page_by_index(const Request& request, size_t count, const std::function<Json(size_t index)>& item_at) {
-  const std::optional<Position> start = page_start(request, 1);
-  const size_t first = start ? std::min(static_cast<size_t>(start->front()), count) : 0;
-  const size_t end = std::min(first + page_limit(request), count);
-  Json items = Json::array();
-  for (size_t index = first; index < end; ++index) items.push_back(item_at(index));
-  // "next" comes into being first, because a growing ordered_json copies its members.
-  Json page = {{"items", nullptr}, {"next", nullptr}};
-  page["items"] = std::move(items);
-  if (end < count) page["next"] = encode(request, {static_cast<int64_t>(end)});
-  return page;
+  return with_page(Json::object(), request, count, item_at);
 }
 
 }  // namespace etwlens::api

@@ -34,6 +34,14 @@ Meaning meaning_of(ErrorCode code) {
   return {500, "internal"};
 }
 
+std::vector<std::string> code_names() {
+  std::vector<std::string> names;
+  for (int code = 0; code <= static_cast<int>(ErrorCode::kInternal); ++code) {
+    names.emplace_back(meaning_of(static_cast<ErrorCode>(code)).name);
+  }
+  return names;
+}
+
 }  // namespace
 
 int status_of(ErrorCode code) {
@@ -62,13 +70,12 @@ std::string_view status_title(int status) {
 }
 
 Schema problem_schema() {
-  return schema::named("Problem",
-                       schema::object({{"type", schema::text(), "Always about:blank."},
-                                       {"title", schema::text(), "The status in words."},
-                                       {"status", schema::integer(), "The HTTP status."},
-                                       occasional({"code", schema::text(), "The kind of failure, such as deadline."}),
-                                       {"detail", schema::text(), "The cause."},
-                                       {"remedy", schema::text(), "What to do next."}}));
+  return schema::named("Problem", schema::object({{"type", schema::text(), "Always about:blank."},
+                                                  {"title", schema::text(), "The status in words."},
+                                                  {"status", schema::integer(), "The HTTP status."},
+                                                  {"code", schema::choice(code_names()), "The kind of failure."},
+                                                  {"detail", schema::text(), "The cause."},
+                                                  {"remedy", schema::text(), "What to do next."}}));
 }
 
 http::Response problem(const Error& error) {

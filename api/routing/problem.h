@@ -7,7 +7,7 @@
 // Errors as RFC 9457 replies.
 namespace etwlens::api {
 
-constexpr std::string_view kProblemType = "application/problem+json";
+constexpr std::string_view kProblemType = "application/problem+json; charset=utf-8";
 constexpr int kMethodNotAllowed = 405;
 
 int status_of(ErrorCode code);

@@ -10,7 +10,8 @@
 
 namespace etwlens::api {
 
-constexpr std::string_view kJsonType = "application/json";
+// JSON needs no charset, but Windows PowerShell reads it as Latin-1 without one.
+constexpr std::string_view kJsonType = "application/json; charset=utf-8";
 constexpr std::string_view kTextType = "text/plain; charset=utf-8";
 constexpr std::string_view kBytesType = "application/octet-stream";
 

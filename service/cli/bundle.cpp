@@ -56,7 +56,7 @@ void print_items(const api::Json& items, const std::vector<std::string>& columns
 
 void print_bundle_contents(const api::Json& contents) {
   const bool is_redacted = contents.at("redacted").get<bool>();
-  std::vector<std::string> type_columns = {"events", "provider", "name"};
+  std::vector<std::string> type_columns = {"events", "provider_name", "name"};
   if (is_redacted) type_columns.insert(type_columns.end(), {"dropped_payloads", "redacted_fields"});
   print_items(contents.at("types"), type_columns);
   print_items(contents.at("processes"), {"events", "pid", "name", "command_line"});

@@ -164,7 +164,7 @@ class Service:
     def problem(self, method: str, route: str, body: Any = None, /, **query: Any) -> Any:
         """The problem of a call that must fail."""
         reply = self.call(method, route, body, **query)
-        assert reply.headers["Content-Type"] == "application/problem+json", f"{method} {route}: {reply.status}"
+        assert reply.headers.get_content_type() == "application/problem+json", f"{method} {route}: {reply.status}"
         assert reply.value()["detail"] and reply.value()["remedy"], reply.body
         return reply.value()
 

@@ -30,6 +30,12 @@ class CpuTest(ServiceTest):
             rows = list(self.service.items(f"{DEMO}/cpu/top", group=group, idle="true", limit=40))
             self.assertEqual(sum(row["self"] for row in rows), 4800, group)
 
+    def test_use_stays_within_100_percent_however_fine_the_buckets(self) -> None:
+        for group in ("process", "cpu"):
+            usage = self.cpu("usage", group=group, buckets=7000)
+            self.assertGreaterEqual(usage["bucket_ns"], self.cpu("top")["interval_ns"])
+            self.assertTrue(0 < max(max(each["busy_percent"]) for each in (usage, *usage["series"])) <= 100)
+
     def test_symbols_give_functions_and_lines(self) -> None:
         top = self.cpu("top", group="function")
         self.assertEqual(top["items"][0]["name"], HOT)
@@ -93,7 +99,7 @@ class CpuTest(ServiceTest):
         wakers = [row["waker"] and row["waker"]["thread"] for row in self.cpu("wakes", tid=4328)["items"]]
         self.assertEqual(wakers, [None, "listener"])
         failing = self.cpu("system-calls", sort="failures")["items"][0]
-        self.assertEqual((failing["routine"], failing["status"]), ("ntoskrnl!NtCreateFile", "0xc0000034"))
+        self.assertEqual((failing["routine"]["symbol"], failing["status"]), ("ntoskrnl!NtCreateFile", "0xc0000034"))
 
     def test_mistakes_are_named(self) -> None:
         for route, query, status in [

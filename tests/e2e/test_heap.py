@@ -40,10 +40,12 @@ class HeapTest(ServiceTest):
         self.assertEqual(diff["items"][0]["bytes_delta"], 491_520)
         self.assertEqual(diff["items"][0]["frames"][2]["symbol"], "pricing!Quote::create+0x23")
 
-    def test_snapshots_are_chosen_by_process(self) -> None:
+    def test_snapshots_are_chosen_by_process_and_time(self) -> None:
         taken = self.snapshots("/traces/demo")
         self.assertEqual(self.snapshots("/traces/demo", process_id=taken[0]["process_id"], limit=2), taken)
         self.assertEqual(self.snapshots("/traces/demo", pid=4), [])
+        between = {"from": f"{taken[1]['ts']}ns", "to": f"{taken[3]['ts']}ns"}
+        self.assertEqual(self.snapshots("/traces/demo", **between), taken[1:3])
 
     def test_a_restart_keeps_the_ids_and_one_demo(self) -> None:
         before = self.snapshots("/traces/demo")
@@ -68,7 +70,7 @@ class HeapTest(ServiceTest):
         pair = {"base": self.snapshot_id(stream({})), "target": self.snapshot_id(deep), "limit": 1000}
         first = self.service.get("/heap/diff", **pair)
         rest = self.service.get("/heap/diff", **pair, cursor=first["next"])
-        self.assertEqual((first["changed_stacks"], rest["next"]), (300, None))
+        self.assertEqual((first["stacks"], rest["next"]), (300, None))
         frames = [int(row["frames"][191]["address"], 16) for row in first["items"] + rest["items"]]
         self.assertEqual(sorted(frames), list(range(1, 301)))
 

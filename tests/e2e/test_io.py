@@ -37,4 +37,4 @@ class IoTest(ServiceTest):
         keys = self.service.get(f"{DEMO}/registry", failed="true")["items"]
         self.assertEqual([key["key"] for key in keys], [r"HKLM\SOFTWARE\MadeUp\Discounts"])
         files = self.service.get(f"{DEMO}/files/slowest", failed="true", file="MADEUP")["items"]
-        self.assertEqual([file["status"] for file in files], ["STATUS_OBJECT_NAME_NOT_FOUND"])
+        self.assertEqual([file["status_name"] for file in files], ["STATUS_OBJECT_NAME_NOT_FOUND"])

@@ -55,14 +55,14 @@ class FailedCall(ServiceTest):
 
     def test_the_path_after_an_event(self) -> None:
         for on in ("either", "thread", "cpu"):
-            page = self.service.ok("GET", IPT, after=self.bad["trigger_event"], on=on, limit=1)
+            page = self.service.ok("GET", IPT, after=self.bad["trigger_event_id"], on=on, limit=1)
             self.assertEqual(page["items"], [self.bad])
 
     def test_the_rarest_branch_is_the_failure(self) -> None:
         rarest = self.service.ok("GET", f"{IPT}/totals", group="branch", sort="rarest", within="ledger!LedgerCheckItem")
         row = rarest["items"][0]
         self.assertEqual((place(row["frame"]), place(row["to"])), (("LedgerCheckItem", 42), ("LedgerCheckItem", 43)))
-        self.assertEqual((row["runs"], row["events"], row["first_event"]), (1, 1, self.bad["id"]))
+        self.assertEqual((row["runs"], row["events"], row["first_event_id"]), (1, 1, self.bad["id"]))
 
     def test_function_totals_add_up(self) -> None:
         rows = {row["frame"]["function"]: row for row in self.service.items(f"{IPT}/totals", limit=2)}

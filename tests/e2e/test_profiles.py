@@ -18,7 +18,7 @@ class ProfileTest(ServiceTest):
         self.assertLessEqual({"processes", "loader", "power", "heap_snapshot"}, set(presets["default"]["sources"]))
         for preset in presets.values():
             self.assertLessEqual(set(preset["sources"]), sources)
-        self.assertEqual(presets["ipt"]["wprp"], "/api/v1/profiles/ipt.wprp")
+        self.assertEqual(presets["ipt"]["wprp_url"], "/api/v1/profiles/ipt.wprp")
         self.assertIn("ipt.wprp", self.service.problem("GET", "/profiles/network.wprp")["remedy"])
 
     def test_shipped_profiles_are_strict_xml_and_upload_with_nothing_ignored(self) -> None:

@@ -65,10 +65,10 @@ class FiringTest(unittest.TestCase):
             service.ok("DELETE", f"/traces/{night}")
             service.restart()
             kept = service.get(f"/traces/{firing['kept_as']}")
-            self.assertEqual((kept["first_ts"], kept["duration_ns"]), (ts - 20 * SECOND, ts + 5 * SECOND))
+            self.assertEqual((kept["first_ts"], kept["last_ts"]), (ts - 20 * SECOND, ts + 5 * SECOND))
             story = f"""SELECT ts, name, process_id, process, tid, fields,
                           (SELECT group_concat(ifnull(symbol, address)) FROM stack_frames(e.id))
-                        FROM events e WHERE ts > {kept["first_ts"]} AND ts < {kept["duration_ns"]}
+                        FROM events e WHERE ts > {kept["first_ts"]} AND ts < {kept["last_ts"]}
                           AND name NOT LIKE 'StackWalk/%' ORDER BY 1, 2, 5, 6"""
             expected = rows(service, "demo", story)
             self.assertTrue(any(row[3] and row[6] and "!" in row[6] for row in expected))

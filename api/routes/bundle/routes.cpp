@@ -63,7 +63,7 @@ storage::BundleOptions requested_bundle(const Request& request, const storage::T
 
 Schema bundle_contents_schema() {
   const Schema texts = schema::array(schema::text());
-  const Fields type = {{"provider", schema::text(), "Its name, or else its GUID."},
+  const Fields type = {{"provider_name", schema::text(), "Its name, or else its GUID."},
                        {"name", schema::text(), "The event's."},
                        {"events", schema::integer(), "How many."},
                        {"payload_bytes", schema::integer(), "Before packing."},
@@ -104,7 +104,7 @@ Json bundle_list(const Items& items, const Convert& convert) {
 }
 
 Json bundle_type_json(const BundleContents::Type& type) {
-  return {{"provider", type.names.provider_name},
+  return {{"provider_name", type.names.provider_name},
           {"name", type.names.name},
           {"events", type.events},
           {"payload_bytes", type.payload_bytes},
@@ -130,7 +130,7 @@ Json bundle_manifest_json(const BundleContents::Manifest& manifest) {
 }
 
 Json bundle_contents(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::BundleOptions options = requested_bundle(request, reader);
   const BundleContents contents = storage::export_bundle(store, reader, options, [](Bytes /*discarded*/) {});
   return {{"format_version", storage::kBundleVersion},
@@ -152,7 +152,7 @@ Json bundle_contents(storage::Store& store, const Request& request) {
 
 // The file is made first, so that a slow client does not hold up a recording. A trace's name may be private too.
 Reply bundle_file(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::BundleOptions options = requested_bundle(request, reader);
   auto file = std::make_shared<os::TempFile>(store.scratch_folder());
   storage::export_bundle(store, reader, options, [&file](Bytes piece) { file->append(piece); });

@@ -16,7 +16,7 @@ namespace {
 // It outlives the handler, for as long as the file is being sent.
 struct CpuExport {
   CpuExport(storage::Store& store, const Request& request)
-      : reader(store.read(request.path("id"), request.progress())), query(requested_cpu_query(request, reader)) {}
+      : reader(read_trace(store, request)), query(requested_cpu_query(request, reader)) {}
 
   storage::TraceReader reader;
   storage::CpuQuery query;

@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/choices.h"
 #include "api/routes/cpu/query.h"
 #include "api/routes/cpu/values.h"
 #include "api/routes/values.h"
+#include "api/routing/paging.h"
 #include "decoder/base/text.h"
 #include "decoder/cpu/call_tree.h"
 #include "storage/queries/cpu/disassembly.h"
@@ -21,16 +24,14 @@ using storage::CpuView;
 constexpr int64_t kMaxTreeNodes = 100'000;
 
 // In the order of CpuOrder.
-std::vector<std::string> cpu_order_names() {
-  return {"self", "total", "self_change", "total_change"};
-}
+constexpr auto kCpuOrderNames = std::to_array<std::string_view>({"self", "total", "self_change", "total_change"});
 
 CpuOrder requested_cpu_order(const Request& request, const CpuQuery& query) {
-  const std::vector<std::string> names = cpu_order_names();
-  const std::string name = request.find<std::string>("sort").value_or(query.baseline ? "self_change" : "self");
-  const auto order = static_cast<CpuOrder>(std::ranges::find(names, name) - names.begin());
+  const CpuOrder order = requested_choice<CpuOrder>(request, "sort", kCpuOrderNames)
+                             .value_or(query.baseline ? CpuOrder::kSelfChange : CpuOrder::kSelf);
   if (order < CpuOrder::kSelfChange || query.baseline) return order;
-  throw Error(ErrorCode::kInvalidArgument, fmt::format("sort={} needs a range to compare with.", name),
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("sort={} needs a range to compare with.", name_among(kCpuOrderNames, order)),
               "Give baseline_from and baseline_to.");
 }
 
@@ -59,11 +60,10 @@ Reply list_cpu_top(storage::TraceReader& reader, const Request& request) {
     throw Error(ErrorCode::kInvalidArgument, "Only waits have a reason.", "Add measure=wait, or choose another group.");
   }
   const CpuOrder order = requested_cpu_order(request, query);
-  const CpuPaging paging(request, query.filter.range, &query.baseline);
   CpuView view(reader, query, group);
   const std::vector<cpu::Tally> ranked = storage::rank_cpu_labels(view.profile(), order, query.baseline_scale());
   const auto whole = static_cast<double>(view.summary().total.amount);
-  return paging.page(cpu_summary_json(reader, query, view.summary()), ranked.size(), [&](size_t index) {
+  return with_page(cpu_summary_json(reader, query, view.summary()), request, ranked.size(), [&](size_t index) {
     const cpu::Tally& tally = ranked[index];
     Json row = cpu_label_json(view.describe(tally.label));
     row["samples"] = tally.self.events;
@@ -108,14 +108,13 @@ Reply show_cpu_tree(storage::TraceReader& reader, const Request& request) {
 }
 
 Reply list_cpu_calls(storage::TraceReader& reader, const Request& request) {
-  CpuQuery query = requested_cpu_comparison(request, reader);
-  const CpuPaging paging(request, query.filter.range, &query.baseline);
+  const CpuQuery query = requested_cpu_comparison(request, reader);
   CpuView view(reader, query, requested_cpu_group(request));
   const cpu::Neighbours found = cpu::neighbours_of(view.profile(), view.find(requested_cpu_function(request)));
   Json reply = cpu_summary_json(reader, query, view.summary());
   reply["function"] = cpu_label_json(view.describe(found.own.label));
   add_cpu_weights(reply["function"], found.own.self, found.own.total, query);
-  return paging.page(std::move(reply), found.callers.size() + found.callees.size(), [&](size_t index) {
+  return with_page(std::move(reply), request, found.callers.size() + found.callees.size(), [&](size_t index) {
     const bool is_caller = index < found.callers.size();
     const cpu::Neighbour& other = is_caller ? found.callers[index] : found.callees[index - found.callers.size()];
     Json row = {{"relation", is_caller ? "caller" : "callee"}};
@@ -127,12 +126,11 @@ Reply list_cpu_calls(storage::TraceReader& reader, const Request& request) {
 }
 
 Reply list_cpu_stacks(storage::TraceReader& reader, const Request& request) {
-  CpuQuery query = requested_cpu_query(request, reader);
-  const CpuPaging paging(request, query.filter.range);
+  const CpuQuery query = requested_cpu_query(request, reader);
   CpuView view(reader, query, CpuGroup::kInstruction, CpuGroup::kProcess);
   cpu::Profile& profile = view.profile();
   cpu::merge_equal_stacks(profile);
-  return paging.page(cpu_summary_json(reader, query, view.summary()), profile.stacks.size(), [&](size_t index) {
+  return with_page(cpu_summary_json(reader, query, view.summary()), request, profile.stacks.size(), [&](size_t index) {
     const cpu::WeightedStack& stack = profile.stacks[index];
     Json row = {{"samples", stack.weight.events}, {"total", stack.weight.amount}};
     std::vector<storage::Frame> frames;
@@ -148,8 +146,7 @@ Reply list_cpu_stacks(storage::TraceReader& reader, const Request& request) {
 }
 
 Reply list_cpu_instructions(storage::TraceReader& reader, const Request& request) {
-  CpuQuery query = requested_cpu_comparison(request, reader);
-  const CpuPaging paging(request, query.filter.range, &query.baseline);
+  const CpuQuery query = requested_cpu_comparison(request, reader);
   const storage::CpuDisassembly listing =
       storage::disassemble_cpu_function(reader, query, requested_cpu_function(request));
   Json reply = cpu_summary_json(reader, query, listing.summary);
@@ -159,7 +156,7 @@ Reply list_cpu_instructions(storage::TraceReader& reader, const Request& request
   if (const std::optional<storage::SymbolFileStatus>& missing = listing.missing_image) {
     reply["missing_image"] = {{"detail", missing->detail}, {"remedy", missing->remedy}};
   }
-  return paging.page(std::move(reply), listing.instructions.size(), [&](size_t index) {
+  return with_page(std::move(reply), request, listing.instructions.size(), [&](size_t index) {
     const storage::SampledInstruction& instruction = listing.instructions[index];
     const storage::Frame frame = reader.symbols().frame(listing.module, listing.module->base + instruction.rva);
     Json row = {{"address", hex_address(frame.address)},
@@ -184,7 +181,7 @@ Field code_group_parameter() {
 
 Route cpu_top_route() {
   const Fields own = {with_default({"group", schema::choice(cpu_group_names()), "What a row is."}, "process"),
-                      {"sort", schema::choice(cpu_order_names()), "By default self, or self_change with a baseline."}};
+                      {"sort", choice_among(kCpuOrderNames), "By default self, or self_change with a baseline."}};
   const Fields row = cpu_label_fields() +
                      Fields{{"samples", schema::integer(), "The samples, waits or calls that make up self."}} +
                      cpu_weight_fields() +

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/routes/analysis.h"
+#include "api/routes/choices.h"
 #include "api/routes/cpu/values.h"
 #include "api/routes/filters.h"
 #include "api/routes/values.h"
@@ -45,7 +46,7 @@ std::optional<TimeRange> requested_baseline(const Request& request, const storag
   const std::optional<Nanos> from = requested_time(request, "baseline_from", trace);
   const std::optional<Nanos> to = requested_time(request, "baseline_to", trace);
   if (!from && !to) return std::nullopt;
-  const TimeRange span = trace.span();
+  const TimeRange span = pinned_span(request, trace);
   const TimeRange baseline{std::max(from.value_or(span.from), span.from), std::min(to.value_or(span.to), span.to)};
   if (baseline.from < baseline.to) return baseline;
   throw Error(ErrorCode::kInvalidArgument, "The baseline holds none of the trace's time.",
@@ -68,7 +69,7 @@ double rounded_change(const cpu::Weight& weight, const storage::CpuQuery& query)
 
 Fields cpu_query_parameters() {
   return place_parameters() +
-         Fields{with_default({"measure", schema::choice({kCpuMeasureNames.begin(), kCpuMeasureNames.end()}),
+         Fields{with_default({"measure", choice_among(kCpuMeasureNames),
                               "What stacks are weighed by: samples; time waiting; time ready to run; time waiting, at "
                               "the stacks that ended it; or system calls."},
                              "samples"),
@@ -83,9 +84,7 @@ Fields cpu_comparison_parameters() {
 }
 
 storage::CpuQuery requested_cpu_query(const Request& request, storage::TraceReader& reader) {
-  const auto measure =
-      std::ranges::find(kCpuMeasureNames, request.get<std::string>("measure")) - kCpuMeasureNames.begin();
-  storage::CpuQuery query{.measure = static_cast<CpuMeasure>(measure),
+  storage::CpuQuery query{.measure = requested_choice<CpuMeasure>(request, "measure", kCpuMeasureNames).value(),
                           .filter = requested_place(request, reader),
                           .with_idle = request.find<bool>("idle").value_or(false)};
   refuse_unless_measured(request, "counter", query.measure == CpuMeasure::kSamples, "measure=samples");
@@ -121,8 +120,7 @@ std::string_view cpu_group_name(storage::CpuGroup group) {
 }
 
 storage::CpuGroup requested_cpu_group(const Request& request) {
-  const auto group = std::ranges::find(kCpuGroupNames, request.get<std::string>("group")) - kCpuGroupNames.begin();
-  return static_cast<storage::CpuGroup>(group);
+  return requested_choice<storage::CpuGroup>(request, "group", kCpuGroupNames).value();
 }
 
 std::string requested_cpu_function(const Request& request) {

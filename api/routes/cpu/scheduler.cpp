@@ -6,6 +6,7 @@
 #include "api/routes/cpu/values.h"
 #include "api/routes/filters.h"
 #include "api/routes/values.h"
+#include "api/routing/paging.h"
 #include "decoder/base/nt_status.h"
 #include "decoder/base/text.h"
 #include "storage/queries/cpu/questions.h"
@@ -43,13 +44,12 @@ Schema scheduler_page(const Fields& row, const Fields& totals) {
 }
 
 Reply list_cpu_times(storage::TraceReader& reader, const Request& request) {
-  storage::EventFilter filter = requested_place(request, reader);
-  const CpuPaging paging(request, filter.range);
+  const storage::EventFilter filter = requested_place(request, reader);
   const ScheduleGroup group = requested_schedule_group(request);
   const storage::CpuTimes times = storage::cpu_times(reader, filter, group);
   Json reply = finished_reply({{"busy_ns", times.busy}, {"idle_ns", times.idle}, {"unknown_ns", times.unknown}}, reader,
                               filter.range, times.flaws, storage::kCpuTimeQuestion);
-  return paging.page(std::move(reply), times.rows.size(), [&](size_t index) {
+  return with_page(std::move(reply), request, times.rows.size(), [&](size_t index) {
     const storage::CpuTimes::Row& row = times.rows[index];
     Json json = schedule_key_json(row.key, group);
     json["cpu_ns"] = row.runs.total;
@@ -90,8 +90,7 @@ void add_waits(Json& json, const storage::CpuWaits::Row& row) {
 }
 
 Reply list_cpu_waits(storage::TraceReader& reader, const Request& request) {
-  storage::EventFilter filter = requested_place(request, reader);
-  const CpuPaging paging(request, filter.range);
+  const storage::EventFilter filter = requested_place(request, reader);
   const ScheduleGroup group = requested_schedule_group(request);
   storage::CpuWaits waits = storage::cpu_waits(reader, filter, group);
   const auto sort = request.get<std::string>("sort");
@@ -104,7 +103,7 @@ Reply list_cpu_waits(storage::TraceReader& reader, const Request& request) {
   add_waits(reply, waits.all);
   reply["without_wake"] = waits.without_wake;
   reply = finished_reply(std::move(reply), reader, filter.range, waits.flaws, storage::kThreadWaitsQuestion);
-  return paging.page(std::move(reply), waits.rows.size(), [&](size_t index) {
+  return with_page(std::move(reply), request, waits.rows.size(), [&](size_t index) {
     Json json = schedule_key_json(waits.rows[index].key, group);
     add_waits(json, waits.rows[index]);
     return json;
@@ -125,12 +124,11 @@ Route cpu_waits_route() {
 }
 
 Reply list_cpu_wakes(storage::TraceReader& reader, const Request& request) {
-  storage::EventFilter filter = requested_place(request, reader);
-  const CpuPaging paging(request, filter.range);
+  const storage::EventFilter filter = requested_place(request, reader);
   const ScheduleGroup group = requested_schedule_group(request);
   const storage::CpuWakes wakes = storage::cpu_wakes(reader, filter, group);
   Json reply = finished_reply({}, reader, filter.range, wakes.flaws, storage::kThreadWakesQuestion);
-  return paging.page(std::move(reply), wakes.rows.size(), [&](size_t index) -> Json {
+  return with_page(std::move(reply), request, wakes.rows.size(), [&](size_t index) -> Json {
     const storage::CpuWakes::Row& row = wakes.rows[index];
     return {{"waker", row.by_dpc ? Json() : schedule_key_json({row.waker}, group)},
             {"woken", schedule_key_json({row.woken}, group)},
@@ -169,11 +167,7 @@ void add_system_call_counts(Json& json, const storage::SystemCalls::Row& row) {
 Json system_call_key_json(storage::TraceReader& reader, const storage::SystemCalls::Key& key,
                           storage::SystemCallGroups groups) {
   Json json = Json::object();
-  if (key.routine) {
-    const storage::Frame frame = reader.symbols().frame(key.module, *key.routine);
-    json["routine"] = frame.module.empty() ? hex_address(frame.address) : frame.symbol();
-    json["frame"] = frame_json(frame);
-  }
+  if (key.routine) json["routine"] = frame_json(reader.symbols().frame(key.module, *key.routine));
   if (groups.by_status) {
     json["status"] = key.status ? Json(hex_address(*key.status)) : Json();
     json["status_name"] = text_or_null(std::string(key.status ? nt_status_name(*key.status) : ""));
@@ -183,8 +177,7 @@ Json system_call_key_json(storage::TraceReader& reader, const storage::SystemCal
 }
 
 Reply list_system_calls(storage::TraceReader& reader, const Request& request) {
-  storage::EventFilter filter = requested_place(request, reader);
-  const CpuPaging paging(request, filter.range);
+  const storage::EventFilter filter = requested_place(request, reader);
   const auto names = request.get<std::vector<std::string>>("group");
   const auto has = [&names](std::string_view name) { return std::ranges::find(names, name) != names.end(); };
   const storage::SystemCallGroups groups{has("routine"), has("status"), has("process")};
@@ -200,7 +193,7 @@ Reply list_system_calls(storage::TraceReader& reader, const Request& request) {
   reply["without_thread"] = calls.without_thread;
   reply["exits_without_entry"] = calls.exits_without_entry;
   reply = finished_reply(std::move(reply), reader, filter.range, calls.flaws, storage::kSystemCallsQuestion);
-  return paging.page(std::move(reply), calls.rows.size(), [&](size_t index) {
+  return with_page(std::move(reply), request, calls.rows.size(), [&](size_t index) {
     Json json = system_call_key_json(reader, calls.rows[index].key, groups);
     add_system_call_counts(json, calls.rows[index]);
     return json;
@@ -212,10 +205,11 @@ Route system_calls_route() {
       with_default({"group", schema::array(schema::choice({"routine", "status", "process"})), "What parts the rows."},
                    "routine,status"),
       with_default({"sort", schema::choice({"calls", "failures", "time"}), "The most first."}, "calls")};
-  const Fields key = {occasional({"routine", schema::text(), "The kernel's function that serves the call."}),
-                      occasional({"frame", frame_schema(), "The same, in parts."}),
-                      occasional({"status", nullable_text(), "Such as 0xc0000034; null if the exit is not known."}),
-                      occasional({"status_name", nullable_text(), "Its name, if it is a common one."})};
+  const Fields key = {
+      occasional({"routine", frame_schema(), "The kernel's function that serves the call."}),
+
+      occasional({"status", schema::nullable(schema::address()), "Such as 0xc0000034; null if the exit is not known."}),
+      occasional({"status_name", nullable_text(), "Its name, if it is a common one."})};
   const Fields unpaired = {
       {"without_thread", schema::integer(), "Calls without a status, since no context switch tells their thread."},
       {"exits_without_entry", schema::integer(), "Exits of calls entered before the range, or by an unknown thread."}};

@@ -9,6 +9,7 @@
 #include "api/routes/cpu/values.h"
 #include "api/routes/filters.h"
 #include "api/routes/values.h"
+#include "api/routing/paging.h"
 #include "storage/queries/cpu/questions.h"
 #include "storage/queries/cpu/sample_sources.h"
 
@@ -17,14 +18,22 @@ namespace {
 
 constexpr int64_t kMaxUsageSeries = 256;
 
-template <typename BusyIn>
-Json busy_percents(const Buckets& buckets, uint32_t processors, const BusyIn& busy_in) {
+// Samples come unevenly, so a span can hold one more than fits it. Shares are then of `all_in`, and add up to 100.
+template <typename BusyIn, typename AllIn>
+Json busy_percents(const Buckets& buckets, uint32_t processors, const BusyIn& busy_in, const AllIn& all_in) {
   Json percents = Json::array();
   for (size_t bucket = 0; bucket < buckets.count(); ++bucket) {
     const TimeRange span = buckets.span(bucket);
-    percents.push_back(cpu_percent(busy_in(bucket), static_cast<double>(span.to - span.from) * processors));
+    const double capacity = static_cast<double>(span.to - span.from) * processors;
+    percents.push_back(cpu_percent(busy_in(bucket), std::max(capacity, static_cast<double>(all_in(bucket)))));
   }
   return percents;
+}
+
+// A span that is shorter than the time between samples would hold all of one or nothing.
+Buckets sampled_buckets(const Request& request, storage::TraceReader& reader, TimeRange range) {
+  const Nanos period = std::max<Nanos>(storage::SamplePeriods(reader).at(range.from), 1);
+  return {range, std::min(request.get<size_t>("buckets"), static_cast<size_t>((range.to - range.from) / period))};
 }
 
 bool uses_switches(const Request& request, const storage::TraceIndex& index) {
@@ -35,9 +44,10 @@ bool uses_switches(const Request& request, const storage::TraceIndex& index) {
 
 Reply show_cpu_usage(storage::TraceReader& reader, const Request& request) {
   const storage::EventFilter filter = requested_place(request, reader);
-  const Buckets buckets = requested_buckets(request, filter.range);
   const storage::ScheduleGroup group = requested_schedule_group(request);
   const bool is_exact = uses_switches(request, reader.index());
+  const Buckets buckets =
+      is_exact ? requested_buckets(request, filter.range) : sampled_buckets(request, reader, filter.range);
   const storage::CpuUsage usage = storage::cpu_usage(
       reader, filter, buckets, is_exact ? storage::UsageEvidence::kSwitches : storage::UsageEvidence::kSamples, group);
   const uint32_t processors = filter.cpu ? 1 : std::max(reader.info().cpus, 1U);
@@ -48,14 +58,16 @@ Reply show_cpu_usage(storage::TraceReader& reader, const Request& request) {
   reply["busy_ns"] = usage.total();
   add_scheduler_flaws(reply, usage.flaws);
   add_answer_fields(reply, reader, filter.range, is_exact ? storage::kCpuTimeQuestion : storage::kCpuSamplesQuestion);
-  reply["busy_percent"] = busy_percents(buckets, processors, [&usage](size_t bucket) { return usage.busy[bucket]; });
+  const auto all_in = [&usage](size_t bucket) { return usage.busy[bucket]; };
+  reply["busy_percent"] = busy_percents(buckets, processors, all_in, all_in);
   Json& list = reply["series"] = Json::array();
   for (const auto& series :
        std::span(usage.series).first(std::min(usage.series.size(), request.get<size_t>("series")))) {
     Json json = schedule_key_json(series.key, group);
     json["busy_ns"] = series.total;
+    const auto own_in = [&series](size_t bucket) { return series.in(bucket); };
     json["busy_percent"] =
-        busy_percents(buckets, series.key.cpu ? 1 : processors, [&series](size_t bucket) { return series.in(bucket); });
+        series.key.cpu ? busy_percents(buckets, 1, own_in, own_in) : busy_percents(buckets, processors, own_in, all_in);
     list.push_back(std::move(json));
   }
   return reply;
@@ -75,6 +87,7 @@ Route cpu_usage_route() {
                        {"series", schema::array(schema::object(schedule_key_fields() + busy)), "The busiest first."}};
   return {.path = "usage",
           .summary = "Give processor use over time",
+          .description = "From samples, there are no more spans than sample intervals.",
           .parameters = own + bucket_parameters() + place_parameters(),
           .reply = schema::object(bucket_fields() + busy + rest + scheduler_flaw_fields() + answer_fields())};
 }

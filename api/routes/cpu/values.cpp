@@ -6,28 +6,12 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/filters.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
-namespace {
-
-enum CpuCursorPart : uint8_t {
-  kCursorIndex,
-  kCursorFrom,
-  kCursorTo,
-  kCursorBaselineFrom,
-  kCursorBaselineTo,
-  kCursorParts
-};
-
-// A client could make a cursor up.
-TimeRange pinned_range(Nanos from, Nanos to) {
-  return TimeRange{from, std::max(from, to)}.within({-kMaxNanos, kMaxNanos});
-}
-
-}  // namespace
 
 void add_cpu_routes(RouteTable& routes, storage::Store& store) {
   add_cpu_profile_routes(routes, store);
@@ -42,35 +26,10 @@ void add_cpu_route(RouteTable& routes, storage::Store& store, Route route,
   route.path.insert(0, "/traces/{id}/cpu/");
   route.lane = Lane::kLong;
   route.handler = [&store, answer](const Request& request) {
-    storage::TraceReader reader = store.read(request.path("id"), request.progress());
+    storage::TraceReader reader = read_trace(store, request);
     return answer(reader, request);
   };
   routes.add(std::move(route));
-}
-
-CpuPaging::CpuPaging(const Request& request, TimeRange& range, std::optional<TimeRange>* baseline) : request_(request) {
-  const bool has_baseline = baseline != nullptr && baseline->has_value();
-  const TimeRange compared = has_baseline ? **baseline : TimeRange{0, 0};
-  position_ = page_start(request, kCursorParts).value_or(Position{0, range.from, range.to, compared.from, compared.to});
-  range = pinned_range(position_[kCursorFrom], position_[kCursorTo]);
-  if (has_baseline) *baseline = pinned_range(position_[kCursorBaselineFrom], position_[kCursorBaselineTo]);
-}
-
-Json CpuPaging::page(Json reply, size_t count, const std::function<Json(size_t index)>& item_at) const {
-  const size_t limit = page_limit(request_);
-  auto index = static_cast<size_t>(position_[kCursorIndex]);
-  Json items = Json::array();
-  for (size_t frames = 0; index < count && items.size() < limit && frames < kMaxPageFrames; ++index) {
-    items.push_back(item_at(index));
-    if (items.back().contains("frames")) frames += items.back()["frames"].size();
-  }
-  Position next = position_;
-  next[kCursorIndex] = static_cast<int64_t>(index);
-  // The items go in last, because a growing ordered_json copies its members.
-  reply["items"] = nullptr;
-  reply["next"] = next_cursor(request_, index < count ? std::optional(next) : std::nullopt);
-  reply["items"] = std::move(items);
-  return reply;
 }
 
 Fields cpu_owner_fields() {

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-
-#include "api/routing/paging.h"
 #include "api/routing/route.h"
 #include "storage/queries/cpu/scheduling.h"
 
@@ -22,21 +18,6 @@ void add_cpu_scheduler_routes(RouteTable& routes, storage::Store& store);
 // Adds a GET route below /traces/{id}/cpu/, whose path is `route.path`.
 void add_cpu_route(RouteTable& routes, storage::Store& store, Route route,
                    Reply (*answer)(storage::TraceReader& reader, const Request& request));
-
-// Pages through a list that is ranked anew for each page. Its cursor pins the ranges, which on a live trace would move.
-class CpuPaging {
- public:
-  CpuPaging(const Request& request, TimeRange& range, std::optional<TimeRange>* baseline = nullptr);
-
-  // Adds `items` and `next`. A page ends early once its items hold kMaxPageFrames `frames`.
-  Json page(Json reply, size_t count, const std::function<Json(size_t index)>& item_at) const;
-
- private:
-  static constexpr size_t kMaxPageFrames = 100'000;
-
-  const Request& request_;
-  Position position_;
-};
 
 // Those of a process, and of its thread too if `is_thread`.
 Fields cpu_owner_fields();

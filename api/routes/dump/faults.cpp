@@ -18,20 +18,20 @@ constexpr size_t kMaxListedDumpsOfFault = 100;
 
 Schema faults_schema() {
   const Fields trace = {{"trace", schema::text(), "Its trace's id."}, {"name", schema::text(), "Its trace's name."}};
-  const Fields dump = trace + Fields{{"time", nullable_text(), "When it was taken."},
+  const Fields dump = trace + Fields{{"time", nullable_time(), "When it was taken."},
                                      {"architecture", dump_architecture_schema(), "Of the process or the machine."},
                                      {"process", nullable_text(), "That of a user dump."},
                                      {"code", schema::address(), "The exception or the bug check."},
                                      {"code_name", nullable_text(), "Its name, if etwlens knows the code."}};
   const Fields group = {{"signature", fault_signature_schema(), "What they have in common."},
                         {"count", schema::integer(), "How many dumps have it."},
-                        {"first_time", nullable_text(), "When the oldest was taken."},
-                        {"last_time", nullable_text(), "When the newest was taken."},
+                        {"first_time", nullable_time(), "When the oldest was taken."},
+                        {"last_time", nullable_time(), "When the newest was taken."},
                         {"architectures", schema::array(dump_architecture_schema()), "On which it happened."},
                         {"dumps", schema::array(schema::object(dump)), "The newest hundred."}};
   const Fields unread = trace + Fields{{"detail", schema::text(), "What went wrong."}};
   return schema::page(schema::object(group),
-                      {{"dumps", schema::integer(), "How many dumps are stored."},
+                      {{"stored_dumps", schema::integer(), "How many dumps are stored."},
                        {"without_fault", schema::integer(), "Those taken on request or at a breakpoint."},
                        {"left_out", schema::integer(), "The earliest imports, if there are too many to group."},
                        {"unreadable", schema::array(schema::object(unread)), "Those that could not be read."}});
@@ -76,7 +76,7 @@ Json list_faults(storage::Store& store, const Request& request) {
   for (const auto& [trace, name, detail] : found.unreadable) {
     unreadable.push_back({{"trace", trace}, {"name", name}, {"detail", detail}});
   }
-  Json reply = {{"dumps", found.dumps},
+  Json reply = {{"stored_dumps", found.dumps},
                 {"without_fault", found.without_fault},
                 {"left_out", found.left_out},
                 {"unreadable", std::move(unreadable)}};

@@ -1,7 +1,11 @@
 #include "api/routes/dump/report.h"
 
+#include <array>
+
 #include <nlohmann/json.hpp>
 
+#include "api/routes/analysis.h"
+#include "api/routes/choices.h"
 #include "api/routes/dump/stacks.h"
 #include "api/routes/values.h"
 #include "decoder/base/text.h"
@@ -12,22 +16,10 @@ namespace etwlens::api {
 namespace {
 
 // Each in the order of its enumeration.
-std::vector<std::string> dump_kind_names() {
-  return {"user", "triage", "full", "bitmap", "live", "debugger"};
-}
+constexpr auto kDumpKindNames =
+    std::to_array<std::string_view>({"user", "triage", "full", "bitmap", "live", "debugger"});
 
-std::vector<std::string> logger_source_names() {
-  return {"tagged_data", "logger_list", "recovered"};
-}
-
-std::vector<std::string> dump_severity_names() {
-  return {"fault", "warning", "note"};
-}
-
-template <typename Enum>
-std::string name_in(const std::vector<std::string>& names, Enum value) {
-  return names.at(static_cast<size_t>(value));
-}
+constexpr auto kLoggerSourceNames = std::to_array<std::string_view>({"tagged_data", "logger_list", "recovered"});
 
 Schema nullable_flag() {
   return schema::nullable(schema::boolean());
@@ -73,8 +65,8 @@ Fields dump_processor_fields() {
 Fields dump_logger_fields() {
   return {{"id", schema::integer(), "Its number in the kernel."},
           {"name", nullable_text(), "Its name, unless it was recovered."},
-          {"source", schema::choice(logger_source_names()), "If recovered by scanning, its times are estimates."},
-          {"buffer_size", schema::integer(), "In bytes."},
+          {"source", choice_among(kLoggerSourceNames), "If recovered by scanning, its times are estimates."},
+          {"buffer_bytes", schema::integer(), "The size of each buffer."},
           {"buffers", schema::integer(), "Those that held events."},
           {"events", schema::integer(), "Its records."},
           {"first_ts", nullable_integer(), "Its first event."},
@@ -90,7 +82,7 @@ class DumpJson {
     // Without the kernel's drivers, the lack of a sign proves nothing.
     const bool can_tell = guest || (dump_.is_kernel() && !dump_.modules.empty());
     const auto& signature = report_.crash.signature;
-    Json whole = {{"kind", name_in(dump_kind_names(), dump_.kind)},
+    Json whole = {{"kind", name_among(kDumpKindNames, dump_.kind)},
                   {"architecture", dump_architecture_name(dump_.machine)},
                   {"ts", report_.ts},
                   {"time", dump_.time ? Json(dump_.time->to_string()) : Json()},
@@ -190,8 +182,8 @@ class DumpJson {
     for (const storage::DumpLogger& logger : report_.loggers) {
       items.push_back({{"id", logger.id},
                        {"name", text_or_null(logger.name)},
-                       {"source", name_in(logger_source_names(), logger.source)},
-                       {"buffer_size", logger.buffer_size},
+                       {"source", name_among(kLoggerSourceNames, logger.source)},
+                       {"buffer_bytes", logger.buffer_size},
                        {"buffers", logger.buffers},
                        {"events", logger.events},
                        {"first_ts", integer_or_null(logger.first_ts)},
@@ -202,11 +194,7 @@ class DumpJson {
 
   Json findings() const {
     Json items = Json::array();
-    for (const storage::Finding& finding : storage::dump_findings(report_)) {
-      items.push_back({{"severity", name_in(dump_severity_names(), finding.severity)},
-                       {"kind", finding.kind},
-                       {"text", finding.text}});
-    }
+    for (const storage::Finding& finding : storage::dump_findings(report_)) items.push_back(finding_json(finding));
     return items;
   }
 
@@ -218,19 +206,17 @@ class DumpJson {
 }  // namespace
 
 Schema dump_report_schema() {
-  const Fields finding = {{"severity", schema::choice(dump_severity_names()), "How grave it is."},
-                          {"kind", schema::text(), "exception, bug_check, processors_never_woke or virtual_machine."},
-                          {"text", schema::text(), "In words."}};
+  const Fields finding = finding_fields("exception, bug_check or processors_never_woke");
   const Fields exception = stop_fields() + Fields{{"address", schema::address(), "The instruction that raised it."}};
   const Fields bug_check = stop_fields() + Fields{{"live", schema::boolean(), "Whether the machine ran on."}};
   const Fields hypervisor = {
       {"product", schema::text(), "Such as Hyper-V."},
       {"evidence", schema::array(schema::text()), "The modules and firmware strings that tell."}};
   const Fields reply = {
-      {"kind", schema::choice(dump_kind_names()), "All but user are kernel dumps."},
+      {"kind", choice_among(kDumpKindNames), "All but user are kernel dumps."},
       {"architecture", dump_architecture_schema(), "Of the process or the machine."},
       {"ts", schema::integer(), "When it was taken, on the trace's time line."},
-      {"time", nullable_text(), "The same in RFC 3339."},
+      {"time", nullable_time(), "The same in RFC 3339."},
       {"uptime_ns", nullable_integer(), "How long the machine had run."},
       {"file_bytes", schema::integer(), "The dump's length."},
       {"memory_bytes", schema::integer(), "How much memory it holds."},

@@ -1,7 +1,11 @@
+#include <array>
+
 #include <nlohmann/json.hpp>
 
+#include "api/routes/choices.h"
 #include "api/routes/dump/faults.h"
 #include "api/routes/dump/report.h"
+#include "api/routes/filters.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "decoder/base/text.h"
@@ -12,22 +16,20 @@ namespace etwlens::api {
 namespace {
 
 // In the order of dump::Absence.
-std::vector<std::string> absence_names() {
-  return {"not_in_dump", "not_mapped", "cut_off"};
-}
+constexpr auto kAbsenceNames = std::to_array<std::string_view>({"not_in_dump", "not_mapped", "cut_off"});
 
 Schema dump_memory_schema() {
   const Fields piece = {{"address", schema::address(), "Where it begins."},
                         {"size", schema::integer(), "Its length."},
                         {"hex", nullable_text(), "Its bytes, two digits each, unless they are absent."},
-                        {"absent", schema::nullable(schema::choice(absence_names())),
+                        {"absent", schema::nullable(choice_among(kAbsenceNames)),
                          "The dump left it out; the page tables had no page there; or the file ends too soon."}};
   return schema::object({{"complete", schema::boolean(), "Whether the dump holds all of the range."},
                          {"pieces", schema::array(schema::object(piece)), "They cover the range, in order."}});
 }
 
 Json dump_memory(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::DumpMemoryQuery query{.range = {request.get<uint64_t>("address"), request.get<uint32_t>("size")},
                                        .pid = request.find<uint32_t>("pid"),
                                        .physical = request.get<bool>("physical")};
@@ -35,19 +37,17 @@ Json dump_memory(storage::Store& store, const Request& request) {
   bool complete = true;
   for (const storage::DumpMemoryPiece& piece : storage::read_dump_memory(reader, query)) {
     complete = complete && !piece.absence;
-    pieces.push_back(
-        {{"address", hex_address(piece.range.address)},
-         {"size", piece.range.size},
-         {"hex", text_or_null(hex_bytes(piece.bytes))},
-         {"absent", piece.absence ? Json(absence_names().at(static_cast<size_t>(*piece.absence))) : Json()}});
+    pieces.push_back({{"address", hex_address(piece.range.address)},
+                      {"size", piece.range.size},
+                      {"hex", text_or_null(hex_bytes(piece.bytes))},
+                      {"absent", piece.absence ? Json(name_among(kAbsenceNames, *piece.absence)) : Json()}});
   }
   return {{"complete", complete}, {"pieces", std::move(pieces)}};
 }
 
 Json describe_dump(storage::Store& store, const Request& request) {
-  const std::string id = store.trace(request.path("id")).id;
-  storage::refresh_dump(store, id, request.progress());
-  storage::TraceReader reader = store.read(id, request.progress());
+  storage::refresh_dump(store, requested_trace(store, request), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   return dump_report_json(reader);
 }
 

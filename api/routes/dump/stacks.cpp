@@ -1,7 +1,10 @@
 #include "api/routes/dump/stacks.h"
 
+#include <array>
+
 #include <nlohmann/json.hpp>
 
+#include "api/routes/choices.h"
 #include "api/routes/values.h"
 #include "decoder/base/text.h"
 
@@ -9,9 +12,8 @@ namespace etwlens::api {
 namespace {
 
 // In the order of unwind::FoundBy.
-std::vector<std::string> found_by_names() {
-  return {"context", "unwind_data", "leaf", "machine_frame", "frame_data", "frame_pointer", "scan"};
-}
+constexpr auto kFoundByNames = std::to_array<std::string_view>(
+    {"context", "unwind_data", "leaf", "machine_frame", "frame_data", "frame_pointer", "scan"});
 
 std::string stack_end_name(unwind::End end) {
   using unwind::End;
@@ -31,7 +33,7 @@ std::string stack_end_name(unwind::End end) {
 }
 
 Schema walked_frame_schema() {
-  const Fields walked = {{"found_by", schema::choice(found_by_names()), "A scan is a guess, as is all beyond it."},
+  const Fields walked = {{"found_by", choice_among(kFoundByNames), "A scan is a guess, as is all beyond it."},
                          {"sp", schema::address(), "The stack pointer in this frame."}};
   return schema::named("WalkedFrame", schema::object(frame_schema().fields + walked));
 }
@@ -72,11 +74,11 @@ void add_dump_stack(Json& item, const std::optional<storage::DumpStack>& stack) 
   item["stack_complete"] = stack ? Json(stack->is_complete()) : Json();
   item["stack_end"] = stack ? stack_end_json(*stack) : Json();
   if (!stack) return;
-  const std::vector<std::string> ways = found_by_names();
+
   Json frames = Json::array();
   for (const auto& [walked, named] : stack->frames) {
     Json frame = frame_json(named);
-    frame["found_by"] = ways.at(static_cast<size_t>(walked.found_by));
+    frame["found_by"] = name_among(kFoundByNames, walked.found_by);
     frame["sp"] = hex_address(walked.sp);
     frames.push_back(std::move(frame));
   }

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/capture_control.h"
 #include "api/heap_control.h"
 #include "api/routes/heap/replay.h"
 #include "api/routes/heap/values.h"
@@ -14,11 +13,6 @@ namespace etwlens::api {
 namespace {
 
 constexpr std::array kStateNames = {"running", "done", "cancelled", "failed"};
-
-std::vector<ErrorCode> process_errors() {
-  return {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kDeadline, ErrorCode::kTooLarge,
-          ErrorCode::kUnsupported};
-}
 
 Schema kind_schema() {
   return schema::choice({"snapshots", "events"});
@@ -133,13 +127,9 @@ Json schedule_json(const SnapshotSchedule& schedule) {
 }
 
 Json add_schedule(HeapControl& heaps, const Request& request) {
-  const Nanos interval = parse_duration(request.get<std::string>("interval"), "interval");
-  if (interval < kMinSnapshotInterval || interval > kMaxSnapshotInterval) {
-    throw Error(ErrorCode::kInvalidArgument, "The interval must be from 1s to 7d.",
-                "Give one such as interval=30s. Each snapshot locks the process's heaps for a moment.");
-  }
-  return schedule_json(heaps.schedule(request.path("id"), request.get<uint32_t>("pid"), interval,
-                                      request.get<uint32_t>("count"), request.progress()));
+  return schedule_json(heaps.schedule(request.path("id"), request.get<uint32_t>("pid"),
+                                      requested_snapshot_interval(request), request.get<uint32_t>("count"),
+                                      request.progress()));
 }
 
 void add_tracking_routes(RouteTable& routes, HeapControl& heaps) {
@@ -187,21 +177,20 @@ void add_schedule_routes(RouteTable& routes, HeapControl& heaps) {
        .reply = schema::page(schedule_schema()),
        .errors = {ErrorCode::kUnsupported},
        .handler = [&heaps](const Request& request) { return page_of(request, heaps.schedules(), schedule_json); }});
-  routes.add({.method = "GET",
-              .path = "/heap/schedules/{schedule}",
-              .summary = "Describe a schedule of heap snapshots",
-              .reply = schedule_schema(),
-              .errors = {ErrorCode::kUnsupported},
-              .handler = [&heaps](const Request& request) {
-                return schedule_json(heaps.find_schedule(request.path("schedule")));
-              }});
+  routes.add(
+      {.method = "GET",
+       .path = "/heap/schedules/{id}",
+       .summary = "Describe a schedule of heap snapshots",
+       .reply = schedule_schema(),
+       .errors = {ErrorCode::kUnsupported},
+       .handler = [&heaps](const Request& request) { return schedule_json(heaps.find_schedule(request.path("id"))); }});
   routes.add({.method = "DELETE",
-              .path = "/heap/schedules/{schedule}",
+              .path = "/heap/schedules/{id}",
               .summary = "Cancel a schedule, and keep its snapshots",
               .reply = schedule_schema(),
               .errors = {ErrorCode::kUnsupported},
               .handler = [&heaps](const Request& request) {
-                return schedule_json(heaps.cancel_schedule(request.path("schedule")));
+                return schedule_json(heaps.cancel_schedule(request.path("id")));
               }});
 }
 

@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "api/capture_control.h"
 #include "api/heap_hunt.h"
 #include "api/routes/heap/leaks.h"
 #include "api/routes/heap/report.h"
+#include "api/routes/heap/values.h"
 #include "api/routes/probes.h"
 #include "api/routes/values.h"
 #include "storage/queries/heap/naming.h"
@@ -53,12 +53,8 @@ class Place {
 };
 
 HuntPlan requested_plan(const Request& request) {
-  const Nanos interval = parse_duration(request.get<std::string>("interval"), "interval");
-  if (interval < kMinSnapshotInterval || interval > kMaxSnapshotInterval) {
-    throw Error(ErrorCode::kInvalidArgument, "The interval must be from 1s to 7d.",
-                "Give one in which the program repeats its work, such as interval=1m.");
-  }
-  return {request.get<std::string>("trace"), request.get<uint32_t>("pid"), interval, request.get<uint32_t>("count")};
+  return {request.get<std::string>("trace"), request.get<uint32_t>("pid"), requested_snapshot_interval(request),
+          request.get<uint32_t>("count")};
 }
 
 Json verdicts_on(const HuntOutcome& outcome, std::span<const std::string> suppressions, storage::Store& store,
@@ -81,7 +77,11 @@ Json verdicts_on(const HuntOutcome& outcome, std::span<const std::string> suppre
   report.warnings.insert(report.warnings.begin(), warnings.begin(), warnings.end());
   storage::name_heap_frames(report, store.symbols(), progress);
   heap::suppress(report, suppressions, progress);
-  return leaks_json(leaks, std::move(report), kRowsInReply);
+  std::string ids;
+  for (const storage::SnapshotInfo& info : series) ids.append(ids.empty() ? "" : ",").append(info.id);
+  Json reply = {{"leaks_route", "/heap/leaks?snapshots=" + ids}};
+  reply.update(leaks_json(leaks, std::move(report), kRowsInReply));
+  return reply;
 }
 
 Json hunt(storage::Store& store, HeapControl& heaps, RunningHunts& hunts, const Request& request) {
@@ -99,7 +99,9 @@ Json hunt(storage::Store& store, HeapControl& heaps, RunningHunts& hunts, const 
 
 void add_heap_hunt_routes(RouteTable& routes, storage::Store& store, HeapControl& heaps) {
   const auto hunts = std::make_shared<RunningHunts>();
-  const Field ended_early = {"ended_early", nullable_text(), "Why there are fewer snapshots, as when it exited."};
+  const Fields own = {
+      {"ended_early", nullable_text(), "Why there are fewer snapshots, as when it exited."},
+      {"leaks_route", schema::text(), "The route that lists all its stacks; `items` has the first 100."}};
   routes.add(
       {.method = "POST",
        .path = "/heap/hunts",
@@ -112,9 +114,8 @@ void add_heap_hunt_routes(RouteTable& routes, storage::Store& store, HeapControl
                       with_default({"trace", schema::text(), "The recording trace that keeps them."}, "live"),
                       suppress_parameter()},
        .body = Body::json(),
-       .reply = schema::object(Fields{ended_early} + leaks_fields()),
-       .errors = {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kDeadline, ErrorCode::kTooLarge,
-                  ErrorCode::kUnsupported},
+       .reply = schema::object(own + leaks_fields()),
+       .errors = process_errors(),
        .handler = [&store, &heaps, hunts](const Request& request) { return hunt(store, heaps, *hunts, request); }});
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/filters.h"
 #include "api/routes/heap/report.h"
 #include "api/routes/heap/values.h"
 #include "api/routes/values.h"
@@ -105,7 +106,8 @@ ShownReport shown_report(const HeapLeaks& leaks, heap::Report report) {
 
 std::vector<SnapshotInfo> series_of_trace(storage::HeapCatalog& heaps, const Request& request) {
   const std::optional<uint32_t> pid = request.find<uint32_t>("pid");
-  auto all = storage::split_into_series(*heaps.list(request.get<std::string>("trace"), request.progress()));
+  const std::string& trace = pinned_trace(heaps.store(), request, request.get<std::string>("trace"));
+  auto all = storage::split_into_series(*heaps.list(trace, request.progress()));
   std::erase_if(all, [pid](const auto& series) { return series.size() < 2 || (pid && series.front().pid != pid); });
   if (all.size() == 1) return std::move(all.front());
   if (all.empty()) {

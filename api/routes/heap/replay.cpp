@@ -57,7 +57,7 @@ bool asks_for_replay(storage::Store& store, const Request& request) {
 }
 
 storage::SnapshotInfo replay_snapshot(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const Nanos at = requested_moment(request, reader.info());
   storage::ReplayPoint point{.process = process_at(request, reader, at), .at = at};
   if (const std::optional<std::string> source = request.find<std::string>("source")) {

@@ -11,9 +11,6 @@
 namespace etwlens::api {
 namespace {
 
-// Stacks are deep, so a page ends early once it holds this many frames.
-constexpr size_t kMaxFramesPerPage = 50'000;
-
 Json totals_json(const heap::Group& group) {
   Json json = {{"kind", name_of(group.kind)}, {"name", group.name}};
   if (group.verdict) {
@@ -33,21 +30,6 @@ Json group_json(const heap::Group& group) {
   Json json = totals_json(group);
   json.update({{"stacks", group.stacks}, {"depth", group.depth}});
   return json;
-}
-
-Json page_of_rows(const Request& request, const ShownReport& shown,
-                  const std::function<Json(const ShownReport&, const heap::Row&)>& to_json) {
-  const std::vector<heap::Row>& rows = shown.report.rows;
-  auto index = static_cast<size_t>(page_start(request, 1).value_or(Position{0}).front());
-  const size_t limit = page_limit(request);
-  Json items = Json::array();
-  for (size_t frame_count = 0; index < rows.size() && items.size() < limit && frame_count < kMaxFramesPerPage;
-       ++index) {
-    items.push_back(to_json(shown, rows[index]));
-    frame_count += items.back()["frames"].size();
-  }
-  const auto next = index < rows.size() ? std::optional(Position{static_cast<int64_t>(index)}) : std::nullopt;
-  return {{"items", std::move(items)}, {"next", next_cursor(request, next)}};
 }
 
 Reply download(const HeapFormat& format, const std::function<void(const TextSink&)>& write) {
@@ -131,7 +113,7 @@ Reply report_reply(const Request& request, ShownReport shown, Json summary,
     const auto kept = std::make_shared<ShownReport>(std::move(shown));
     return download(*format, [format, kept](const TextSink& sink) { format->write(kept->report, sink); });
   } else {
-    summary.update(page_of_rows(request, shown, to_json));
+    summary.update(page_of(request, shown.report.rows, [&](const heap::Row& row) { return to_json(shown, row); }));
   }
   return summary;
 }

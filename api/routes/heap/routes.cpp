@@ -18,16 +18,19 @@ namespace etwlens::api {
 namespace {
 
 Json list_snapshots(storage::Store& store, storage::HeapCatalog& heaps, const Request& request) {
-  const storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  const storage::TraceReader reader = read_trace(store, request);
   const storage::EventFilter whose = requested_process(request, reader);
+  const TimeRange range = requested_range(request, reader.info());
   const auto snapshots = heaps.list(reader.info().id, request.progress());
   std::vector<const storage::SnapshotInfo*> chosen;
   for (const storage::SnapshotInfo& info : *snapshots) {
+    if (info.ts < range.from || info.ts >= range.to) continue;
     if ((!whose.pid || whose.pid == info.pid) && (!whose.process || whose.process == info.process)) {
       chosen.push_back(&info);
     }
   }
-  return page_of(request, chosen, [](const storage::SnapshotInfo* info) { return snapshot_json(*info); });
+  return with_page({{"coverage", coverage_json(reader.info(), range)}}, request, chosen.size(),
+                   [&chosen](size_t index) { return snapshot_json(*chosen[index]); });
 }
 
 Schema diff_schema() {
@@ -35,7 +38,7 @@ Schema diff_schema() {
                       {{"bytes_delta", schema::integer(), "The growth in live bytes: the sum of all rows."},
                        {"blocks_delta", schema::integer(), "The growth in live blocks."},
                        {"committed_bytes_delta", nullable_integer(), "The growth in what the heaps took from Windows."},
-                       {"changed_stacks", schema::integer(), "The number of rows on all pages, before grouping."},
+                       {"stacks", schema::integer(), "The number of rows on all pages, before grouping."},
                        {"warnings", schema::array(schema::text()), "Reasons to read the rows with care."},
                        {"base", snapshot_schema(), "The snapshot that is subtracted."},
                        {"target", snapshot_schema(), "The one that it is subtracted from."}});
@@ -50,7 +53,7 @@ Reply diff_snapshots(storage::HeapCatalog& heaps, const Request& request) {
   Json summary = {{"bytes_delta", report.growth().bytes},
                   {"blocks_delta", report.growth().blocks},
                   {"committed_bytes_delta", integer_or_null(report.committed_growth())},
-                  {"changed_stacks", report.rows.size()},
+                  {"stacks", report.rows.size()},
                   {"warnings", report.warnings},
                   {"base", snapshot_json(diff->base.info)},
                   {"target", snapshot_json(diff->target.info)}};
@@ -66,7 +69,7 @@ Schema blocks_schema() {
 }
 
 Json list_blocks(storage::HeapCatalog& heaps, const Request& request) {
-  const storage::SnapshotInfo info = heaps.find(request.path("snapshot"), request.progress());
+  const storage::SnapshotInfo info = heaps.find(request.path("id"), request.progress());
   const heap::Snapshot snapshot = heaps.load(info, requested_incomplete(request), request.progress()).content;
   if (!snapshot.lists_blocks()) {
     throw Error(ErrorCode::kConflict, "This snapshot has totals by stack, but no blocks.",
@@ -92,7 +95,7 @@ Json list_blocks(storage::HeapCatalog& heaps, const Request& request) {
 }
 
 Reply download_stream(storage::HeapCatalog& heaps, const Request& request) {
-  const std::string id = heaps.find(request.path("snapshot"), request.progress()).id;
+  const std::string id = heaps.find(request.path("id"), request.progress()).id;
   const auto produce = [&heaps, &request, id](Output& output) {
     heaps.read_stream(
         id, requested_incomplete(request), [&output](Bytes piece) { output.write(as_text(piece)); },
@@ -109,8 +112,8 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
               .path = "/traces/{id}/heap/snapshots",
               .summary = "List a trace's heap snapshots, oldest first",
               .lane = Lane::kLong,
-              .parameters = process_parameters(),
-              .reply = schema::page(snapshot_schema()),
+              .parameters = range_parameters() + process_parameters(),
+              .reply = schema::page(snapshot_schema(), {coverage_field()}),
               .handler = [&store, heaps](const Request& request) { return list_snapshots(store, *heaps, request); }});
   routes.add({.method = "GET",
               .path = "/heap/diff",
@@ -126,7 +129,7 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
               .handler = [heaps](const Request& request) { return diff_snapshots(*heaps, request); }});
   add_leak_routes(routes, heaps);
   routes.add({.method = "GET",
-              .path = "/heap/snapshots/{snapshot}/blocks",
+              .path = "/heap/snapshots/{id}/blocks",
               .summary = "List the blocks of one stack in a heap snapshot",
               .lane = Lane::kLong,
               .parameters = {required({"stack", schema::integer(0, UINT32_MAX), "As a row's blocks_route has it."}),
@@ -135,7 +138,7 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
               .errors = {ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
               .handler = [heaps](const Request& request) { return list_blocks(*heaps, request); }});
   routes.add({.method = "GET",
-              .path = "/heap/snapshots/{snapshot}/stream",
+              .path = "/heap/snapshots/{id}/stream",
               .summary = "Download a heap snapshot as Windows wrote it",
               .description = "The file can be imported again. It holds no module names.",
               .lane = Lane::kLong,

@@ -2,18 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/capture_control.h"
+#include "api/heap_control.h"
 #include "api/routes/values.h"
 #include "decoder/base/text.h"
 
 namespace etwlens::api {
-namespace {
-
-template <typename Number>
-Json number_or_null(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
-
-}  // namespace
 
 Schema snapshot_schema() {
   const Schema source = schema::choice({"stream", "heap_events", "virtual_alloc", "umdh_log", "umdh_diff"});
@@ -26,7 +20,7 @@ Schema snapshot_schema() {
                       {"process_id", nullable_integer(), "That process's one lifetime."},
                       {"process", nullable_text(), "The process's name."},
                       {"ts", schema::integer(), "When it began, in nanoseconds since the trace's start."},
-                      {"time", nullable_text(), "The same in RFC 3339. If it is unknown, ts only gives the order."},
+                      {"time", nullable_time(), "The same in RFC 3339. If it is unknown, ts only gives the order."},
                       {"complete", schema::boolean(), "Whether all of it arrived and could be read."},
                       {"problem", nullable_text(), "Why it is not complete."},
                       {"blocks", nullable_integer(), "Live blocks, as far as it could be read."},
@@ -53,9 +47,9 @@ Json snapshot_json(const storage::SnapshotInfo& info) {
           {"problem", text_or_null(info.problem)},
           {"blocks", if_read(totals.live.blocks)},
           {"bytes", if_read(totals.live.bytes)},
-          {"committed_bytes", number_or_null(totals.committed)},
-          {"overhead_bytes", number_or_null(totals.overhead)},
-          {"heaps", number_or_null(totals.heaps)},
+          {"committed_bytes", integer_or_null(totals.committed)},
+          {"overhead_bytes", integer_or_null(totals.overhead)},
+          {"heaps", integer_or_null(totals.heaps)},
           {"stream_bytes", info.assembly.size},
           {"made_up", info.made_up}};
 }
@@ -79,6 +73,14 @@ Json frames_json(const std::vector<heap::Frame>& frames) {
   Json list = Json::array();
   for (const heap::Frame& frame : frames) list.push_back(frame_json(frame));
   return list;
+}
+
+Nanos requested_snapshot_interval(const Request& request) {
+  const Nanos interval = parse_duration(request.get<std::string>("interval"), "interval");
+  if (interval >= kMinSnapshotInterval && interval <= kMaxSnapshotInterval) return interval;
+  throw Error(ErrorCode::kInvalidArgument, "The interval must be from 1s to 7d.",
+              "Give one in which the program repeats its work, such as interval=1m. Each snapshot locks the process's "
+              "heaps for a moment.");
 }
 
 }  // namespace etwlens::api

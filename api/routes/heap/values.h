@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "api/json.h"
+#include "api/routing/request.h"
 #include "api/routing/schema.h"
 #include "storage/queries/heap/snapshots.h"
 
@@ -15,5 +16,7 @@ Json snapshot_json(const storage::SnapshotInfo& info);
 // As frame_schema() has them.
 Json frame_json(const heap::Frame& frame);
 Json frames_json(const std::vector<heap::Frame>& frames);
+
+Nanos requested_snapshot_interval(const Request& request);
 
 }  // namespace etwlens::api

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "api/routes/analysis.h"
 #include "api/routes/filters.h"
-#include "api/routes/power/values.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -44,7 +44,7 @@ InterruptGrouping requested_interrupt_grouping(const Request& request) {
 
 std::function<Reply(const Request&)> interrupt_handler(storage::Store& store, InterruptAnswer answer) {
   return [&store, answer](const Request& request) -> Json {
-    storage::TraceReader reader = store.read(request.path("id"), request.progress());
+    storage::TraceReader reader = read_trace(store, request);
     const storage::InterruptFilter filter = requested_interrupts(request, reader.info());
     storage::UnknownLayouts unknown_layouts(filter.range);
     storage::InterruptScan scan(reader, filter, unknown_layouts);
@@ -110,7 +110,7 @@ Schema interrupt_run_schema() {
        {"variety", schema::text(), "Of a DPC: ordinary, timer or threaded. Of an ISR: line, message or passive."},
        {"routine", frame_schema(), "What ran."},
        {"vector", nullable_integer(), "An ISR's interrupt vector."},
-       {"event", schema::integer(), "The id of its event."}});
+       {"event_id", schema::integer(), "The id of its event."}});
 }
 
 Json list_longest_interrupts(const Request& request, storage::TraceReader& reader, storage::InterruptScan& scan) {
@@ -123,7 +123,7 @@ Json list_longest_interrupts(const Request& request, storage::TraceReader& reade
                            {"variety", interrupts::variety_name(run.variety)},
                            {"routine", frame_json(reader.symbols().frame(run.module, run.routine))},
                            {"vector", integer_or_null(run.vector)},
-                           {"event", run.event}};
+                           {"event_id", run.event}};
                  });
 }
 

@@ -2,9 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/routes/analysis.h"
+#include "api/routes/choices.h"
 #include "api/routes/filters.h"
 #include "api/routes/io/values.h"
-#include "api/routes/power/values.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "storage/queries/io/flows.h"
@@ -27,7 +28,7 @@ Fields network_parameters() {
 
 std::function<Reply(const Request&)> network_handler(storage::Store& store, NetworkAnswer answer) {
   return [&store, answer](const Request& request) -> Json {
-    storage::TraceReader reader = store.read(request.path("id"), request.progress());
+    storage::TraceReader reader = read_trace(store, request);
     storage::PacketFilter filter{.events = requested_process(request, reader),
                                  .protocol = requested_choice<io::Protocol>(request, "protocol", io::kProtocolNames),
                                  .address = request.find<std::string>("address"),

@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routes/analysis.h"
+#include "api/routes/choices.h"
 #include "api/routes/filters.h"
 #include "api/routes/io/network.h"
 #include "api/routes/io/values.h"
-#include "api/routes/power/values.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
-#include "decoder/io/status.h"
+#include "decoder/base/nt_status.h"
+#include "decoder/base/text.h"
 #include "storage/queries/io/operation_totals.h"
 #include "storage/queries/io/questions.h"
 #include "storage/store.h"
@@ -65,7 +67,7 @@ storage::IoFilter requested_io(const Request& request, const IoSubject& subject,
 
 std::function<Reply(const Request&)> io_handler(storage::Store& store, const IoSubject& subject, IoAnswer answer) {
   return [&store, &subject, answer](const Request& request) -> Json {
-    storage::TraceReader reader = store.read(request.path("id"), request.progress());
+    storage::TraceReader reader = read_trace(store, request);
     const storage::IoFilter filter = requested_io(request, subject, reader);
     storage::UnknownLayouts unknown_layouts(filter.events.range);
     storage::IoScan scan(reader, filter, unknown_layouts);
@@ -144,24 +146,27 @@ Schema io_operation_schema(const IoSubject& subject) {
                                {"bytes", schema::integer(), "The bytes moved."},
                                {"offset", nullable_integer(), "Where, on the disk or in the file."},
                                {"value", nullable_text(), "The registry value's name."},
-                               {"status", nullable_text(), "Its NTSTATUS, by name or in hex."},
-                               {"event", schema::integer(), "The id of its event."}});
+                               {"status", schema::nullable(schema::address()), "Its NTSTATUS, such as 0xc0000034."},
+                               {"status_name", nullable_text(), "That status's name, if it is a common one."},
+                               {"event_id", schema::integer(), "The id of its event."}});
 }
 
 Json list_slowest_io(const Request& request, const IoSubject& subject, storage::IoScan& scan) {
   return page_of(request, storage::slowest_io(scan, kMaxLimit), [&subject](const storage::StoredIo& operation) {
     Json item = io_owner_json(operation.owner);
     item[std::string(subject.target)] = text_or_null(operation.path);
-    item.update(Json{{"operation", operation.action->name},
-                     {"disk", integer_or_null(operation.disk)},
-                     {"tid", id_or_null(operation.tid)},
-                     {"start_ts", operation.start},
-                     {"duration_ns", integer_or_null(operation.duration)},
-                     {"bytes", operation.bytes},
-                     {"offset", integer_or_null(operation.offset)},
-                     {"value", text_or_null(operation.value)},
-                     {"status", operation.status ? Json(io::status_text(*operation.status)) : Json()},
-                     {"event", operation.event}});
+    item.update(
+        Json{{"operation", operation.action->name},
+             {"disk", integer_or_null(operation.disk)},
+             {"tid", id_or_null(operation.tid)},
+             {"start_ts", operation.start},
+             {"duration_ns", integer_or_null(operation.duration)},
+             {"bytes", operation.bytes},
+             {"offset", integer_or_null(operation.offset)},
+             {"value", text_or_null(operation.value)},
+             {"status", operation.status ? Json(hex_address(*operation.status)) : Json()},
+             {"status_name", text_or_null(std::string(operation.status ? nt_status_name(*operation.status) : ""))},
+             {"event_id", operation.event}});
     return item;
   });
 }

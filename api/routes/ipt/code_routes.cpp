@@ -5,6 +5,7 @@
 #include "api/routes/ipt/code.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
+#include "api/routing/paging.h"
 #include "decoder/base/text.h"
 #include "storage/queries/ipt/code_dump.h"
 #include "storage/queries/ipt/findings.h"
@@ -33,12 +34,11 @@ Schema touched_modules_schema() {
       {{"address", schema::address(), "Its start."},
        {"in_dump", schema::boolean(), "The dump has it."},
        {"retpoline_stubs_of", nullable_text(), "The driver whose stubs would lie there. Only a dump has them."}});
-  return schema::object({
-      {"items", schema::array(module), "In order of first touch."},
-      {"missing", schema::integer(), "How many of them have no code at hand."},
-      {"stray_addresses", schema::integer(), "How many packets point into no module."},
-      {"stray_pages", schema::array(page), "The first pages that those point to."},
-  });
+  return schema::page(module, {
+                                  {"missing", schema::integer(), "How many modules have no code at hand."},
+                                  {"stray_addresses", schema::integer(), "How many packets point into no module."},
+                                  {"stray_pages", schema::array(page), "The first pages that those point to."},
+                              });
 }
 
 Json touched_module_json(const storage::IptTouchedModule& found) {
@@ -65,7 +65,7 @@ Json stray_page_json(uint64_t page, const ipt::AddressSpace& space) {
 }
 
 Json list_touched_modules(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::IptRecording recording =
       storage::IptSource(store, reader, requested_ipt_code(request)).recording(requested_event(request, reader));
   const ipt::AddressSpace& space = recording.code->space(ipt::ImportOptimization::kOff);
@@ -80,14 +80,12 @@ Json list_touched_modules(storage::Store& store, const Request& request) {
   }
   Json pages = Json::array();
   for (const uint64_t page : touched.stray_pages) pages.push_back(stray_page_json(page, space));
-  return {{"items", std::move(items)},
-          {"missing", missing},
-          {"stray_addresses", touched.stray_addresses},
-          {"stray_pages", std::move(pages)}};
+  Json reply = {{"missing", missing}, {"stray_addresses", touched.stray_addresses}, {"stray_pages", std::move(pages)}};
+  return with_page(std::move(reply), request, items.size(), [&items](size_t index) { return items[index]; });
 }
 
 Reply download_code_dump(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::StoredEvent event = requested_event(request, reader);
   const storage::IptInput input = storage::IptSource(store, reader, requested_ipt_code(request)).input(event.id());
   const storage::IptCodeDump dump = storage::write_ipt_code_dump(input, event, reader);
@@ -102,7 +100,7 @@ Reply download_code_dump(storage::Store& store, const Request& request) {
 void add_ipt_code_routes(RouteTable& routes, storage::Store& store) {
   routes.add({.method = "GET",
               .path = "/traces/{id}/ipt/{event}/modules",
-              .summary = "List the modules that one event's packets point into, and which are missing",
+              .summary = "List the modules that one event's packets point into, by first touch, and which are missing",
               .description = "It reads only the addresses in TIP and FUP packets, and so needs no code. A module that "
                              "the path enters only by direct branches shows up as a gap in the decode.",
               .lane = Lane::kLong,

@@ -10,11 +10,6 @@
 namespace etwlens::api {
 namespace {
 
-std::vector<ErrorCode> driver_errors() {
-  return {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kDeadline, ErrorCode::kTooLarge,
-          ErrorCode::kUnsupported};
-}
-
 uint32_t id_in_path(const Request& request, std::string_view name) {
   const std::optional<uint64_t> id = parse_unsigned(request.path(name));
   if (id && *id <= UINT32_MAX) return static_cast<uint32_t>(*id);
@@ -95,7 +90,7 @@ void add_process_tracing_routes(RouteTable& routes, IptControl& tracing) {
               .body = Body::json(),
               .status = 201,
               .reply = traced_schema(),
-              .errors = driver_errors(),
+              .errors = process_errors(),
               .handler = [&tracing](const Request& request) {
                 return traced_json(tracing.start(request.get<uint32_t>("pid"), request.get<uint32_t>("buffer_kb"),
                                                  requested_filters(request), request.progress()));
@@ -111,7 +106,7 @@ void add_process_tracing_routes(RouteTable& routes, IptControl& tracing) {
               .path = "/ipt/processes/{pid}",
               .summary = "Stop tracing a process, and discard its rings",
               .status = 204,
-              .errors = driver_errors(),
+              .errors = process_errors(),
               .handler = [&tracing](const Request& request) {
                 tracing.stop(id_in_path(request, "pid"), request.progress());
                 return Reply();
@@ -123,7 +118,7 @@ void add_process_tracing_routes(RouteTable& routes, IptControl& tracing) {
               .parameters = filter_parameters(),
               .body = Body::json(),
               .reply = traced_schema(),
-              .errors = driver_errors(),
+              .errors = process_errors(),
               .handler = [&tracing](const Request& request) {
                 return traced_json(
                     tracing.set_filters(id_in_path(request, "pid"), requested_filters(request), request.progress()));
@@ -135,7 +130,7 @@ void add_thread_route(RouteTable& routes, IptControl& tracing, bool on) {
               .path = fmt::format("/ipt/processes/{{pid}}/threads/{{tid}}/{}", on ? "resume" : "pause"),
               .summary = on ? "Go on tracing a thread" : "Pause a thread's tracing, so that its ring keeps what it has",
               .reply = schema::object({{"was_tracing", schema::boolean(), "Its state before the call."}}),
-              .errors = driver_errors(),
+              .errors = process_errors(),
               .handler = [&tracing, on](const Request& request) {
                 return Json{
                     {"was_tracing", tracing.set_thread_tracing(id_in_path(request, "pid"), id_in_path(request, "tid"),
@@ -155,7 +150,7 @@ void add_read_route(RouteTable& routes, IptControl& tracing) {
               .reply = schema::object({{"trace", schema::text(), "The new trace's id."},
                                        {"name", schema::text(), "Its name."},
                                        {"warnings", schema::array(schema::text()), "What it lacks."}}),
-              .errors = driver_errors(),
+              .errors = process_errors(),
               .handler = [&tracing](const Request& request) {
                 const storage::TraceInfo trace =
                     tracing.read(id_in_path(request, "pid"), request.find<std::string>("name"), request.progress());

@@ -179,7 +179,7 @@ Reply text_view(const std::shared_ptr<const Decoding>& decoding, const std::stri
 }  // namespace
 
 Reply decode_ipt_event(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::EventId id = requested_event(request, reader).id();
   storage::IptSource source(store, reader, requested_ipt_code(request));
   const auto decoding = std::make_shared<const Decoding>(

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/routes/filters.h"
 #include "api/routes/ipt/code.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -78,7 +79,7 @@ storage::IptInput requested_path(storage::Store& store, const Request& request, 
 }
 
 Json diff_ipt_paths(storage::Store& store, const Request& request) {
-  const std::string& trace = request.path("id");
+  const std::string& trace = requested_trace(store, request);
   const storage::IptInput good =
       requested_path(store, request, request.find<std::string>("good_trace").value_or(trace), "good");
   const storage::IptInput bad = requested_path(store, request, trace, "bad");

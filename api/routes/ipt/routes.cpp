@@ -21,14 +21,14 @@ Schema ipt_event_schema() {
   return schema::object({
       {"id", schema::integer(), "The event's id."},
       {"ts", schema::integer(), "Nanoseconds since the trace's start."},
-      {"time", schema::text(), "In UTC."},
+      {"time", schema::time(), "In UTC."},
       {"cpu", schema::integer(), "The processor that was traced."},
       {"pid", nullable_integer(), "Null for a bare trace."},
       {"process_id", nullable_integer(), "That process's lifetime."},
       {"tid", nullable_integer(), "The thread that ran."},
       {"process", nullable_text(), "The process's name."},
       {"trigger", nullable_text(), "The event at which the path ends, by WPR's name for it."},
-      {"trigger_event", nullable_integer(), "That event's id."},
+      {"trigger_event_id", nullable_integer(), "That event's id."},
       {"bytes", nullable_integer(), "The length of the recording; null if the event is damaged."},
       {"wrapped", schema::boolean(), "The ring was full, so the start of the path is overwritten."},
   });
@@ -44,7 +44,7 @@ Json ipt_event_json(const storage::IptEvent& event, const storage::TraceInfo& tr
           {"tid", id_or_null(event.tid)},
           {"process", process_name_or_null(event.process)},
           {"trigger", event.trigger ? Json(event.trigger->name) : Json()},
-          {"trigger_event", event.trigger ? Json(event.trigger->id) : Json()},
+          {"trigger_event_id", event.trigger ? Json(event.trigger->id) : Json()},
           {"bytes", event.bytes ? Json(*event.bytes) : Json()},
           {"wrapped", event.wrapped}};
 }
@@ -83,9 +83,9 @@ Json ipt_effort_json(const storage::IptEffort& effort) {
 }
 
 Json list_ipt_events(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
-  storage::EventFilter filter = requested_place(request, reader);
-  const std::optional<storage::EventPosition> resume = resume_after(request, filter.range);
+  storage::TraceReader reader = read_trace(store, request);
+  const storage::EventFilter filter = requested_place(request, reader);
+  const std::optional<storage::EventPosition> resume = resume_after(request);
   storage::IptEventScan scan(reader, filter, resume, requested_origin(request, reader));
   const std::optional<std::string> through = request.find<std::string>("through");
   storage::IptSearch found;
@@ -100,8 +100,7 @@ Json list_ipt_events(storage::Store& store, const Request& request) {
   Json page = {
       {"items", Json::array()}, {"next", nullptr}, {"decoded", through ? ipt_effort_json(found.effort) : Json()}};
   add_answer_fields(page, reader, filter.range, storage::kIptQuestion);
-  if (found.has_more)
-    page["next"] = cursor_after(request, {found.events.back().ts, found.events.back().id}, filter.range);
+  if (found.has_more) page["next"] = cursor_after(request, {found.events.back().ts, found.events.back().id});
   for (const storage::IptEvent& event : found.events) page["items"].push_back(ipt_event_json(event, reader.info()));
   return page;
 }
@@ -113,12 +112,12 @@ Schema ipt_total_schema() {
       {"runs", schema::integer(), "How often the branch went there, or the function's first instruction ran."},
       {"instructions", nullable_integer(), "Those that ran in the function itself."},
       {"events", schema::integer(), "In how many events it ran."},
-      {"first_event", schema::integer(), "The id of the first of them."},
+      {"first_event_id", schema::integer(), "The id of the first of them."},
   });
 }
 
 Json total_ipt_events(storage::Store& store, const Request& request) {
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const storage::EventFilter filter = requested_place(request, reader);
   storage::IptEventScan scan(reader, filter, std::nullopt, requested_origin(request, reader));
   storage::IptSource source(store, reader, requested_ipt_code(request));
@@ -134,7 +133,7 @@ Json total_ipt_events(storage::Store& store, const Request& request) {
             {"runs", row.runs},
             {"instructions", row.to ? Json() : Json(row.instructions)},
             {"events", row.events},
-            {"first_event", row.first_event.id}};
+            {"first_event_id", row.first_event.id}};
   }));
   return reply;
 }

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "api/routes/analysis.h"
 #include "api/routes/power/power_route.h"
-#include "api/routes/power/values.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/base/text.h"

@@ -3,9 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/routes/filters.h"
+#include "api/routes/analysis.h"
 #include "api/routes/power/power_route.h"
-#include "api/routes/power/values.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
@@ -73,7 +72,7 @@ Schema processor_power_schema() {
       {"target_residency_ns", by_state, "The time for which each state was the one to enter next."},
       {"wakes", by_state, "How often it woke from each state."},
       {"never_woke", schema::boolean(), "Whether its last idle entry has no exit by the trace's end."},
-      {"asleep_since", nullable_integer(), "The ts of that entry."},
+      {"asleep_since_ts", nullable_integer(), "The ts of that entry."},
       {"utilization_percent", nullable_number(), "The share of time that it was busy, by Windows' own reports."},
       {"utility_percent", nullable_number(), "The same, times its performance: 100 is always busy at nominal speed."},
       {"nominal_mhz", nullable_integer(), "The frequency that is 100%."},
@@ -115,7 +114,7 @@ Json show_power(const Request& /*request*/, storage::PowerTrace& trace) {
                  {"target_residency_ns", target_residency_json(processor)},
                  {"wakes", wakes_json(processor)},
                  {"never_woke", processor.asleep_since.has_value()},
-                 {"asleep_since", integer_or_null(processor.asleep_since)},
+                 {"asleep_since_ts", integer_or_null(processor.asleep_since)},
                  {"utilization_percent", number_or_null(processor.utilization_percent.value())},
                  {"utility_percent", number_or_null(processor.utility_percent.value())},
                  {"nominal_mhz", processor.nominal_mhz ? Json(*processor.nominal_mhz) : Json()},
@@ -193,13 +192,13 @@ Fields concurrency_fields() {
 Fields table_entry_fields() {
   return {{"members", nullable_text(), "All its members, if the trace describes them."},
           {"raw", nullable_text(), "Its bytes in hex, if the trace does not."},
-          {"event", schema::integer(), "The id of the event that holds it."}};
+          {"event_id", schema::integer(), "The id of the event that holds it."}};
 }
 
 Json with_table_entry(Json json, const storage::PowerTableRow& row) {
   json["members"] = row.entry.members.empty() ? Json() : Json(events::to_text({row.entry.members}));
   json["raw"] = text_or_null(row.entry.raw);
-  json["event"] = row.event;
+  json["event_id"] = row.event;
   return json;
 }
 
@@ -252,27 +251,6 @@ void add_power_table_routes(RouteTable& routes, storage::Store& store) {
 }
 
 }  // namespace
-
-void add_power_route(RouteTable& routes, storage::Store& store, PowerRoute route) {
-  const Fields fields = route.fields + checked_answer_fields();
-  routes.add({.method = "GET",
-              .path = "/traces/{id}/power" + route.path,
-              .summary = route.summary,
-              .lane = Lane::kLong,
-              .parameters = (route.takes_cpu ? processor_range_parameters() : range_parameters()) + route.parameters,
-              .reply = route.item ? schema::page(*route.item, fields) : schema::object(fields),
-              .errors = {ErrorCode::kTooLarge},
-              .handler = [&store, question = route.question, takes_cpu = route.takes_cpu,
-                          answer = std::move(route.answer)](const Request& request) -> Json {
-                storage::TraceReader reader = store.read(request.path("id"), request.progress());
-                storage::PowerTrace trace(reader, requested_range(request, reader.info()),
-                                          takes_cpu ? requested_processor(request, reader.info()) : std::nullopt);
-                Json reply = answer(request, trace);
-                if (question != nullptr) add_answer_fields(reply, reader, trace.range(), *question);
-                add_unknown_layouts(reply, trace.unknown_layouts());
-                return reply;
-              }});
-}
 
 void add_power_routes(RouteTable& routes, storage::Store& store) {
   add_power_route(

@@ -25,10 +25,7 @@ Fields firing_row_fields() {
 }
 
 Json firing_row_json(Nanos ts, FileTime time, std::optional<double> value, const std::string& details) {
-  return {{"ts", ts},
-          {"time", time.to_string()},
-          {"value", value ? Json(*value) : Json()},
-          {"details", Json::parse(details)}};
+  return {{"ts", ts}, {"time", time.to_string()}, {"value", number_or_null(value)}, {"details", Json::parse(details)}};
 }
 
 Schema firing_schema() {
@@ -97,7 +94,7 @@ Json dry_run(storage::Store& store, const Request& request) {
   using Verdict = storage::RuleCauses::Verdict;
   const storage::RuleCondition condition = read_condition(request);
   storage::RuleCauses causes(read_span(request, "cooldown", 0, kLongestDryRunCooldown));
-  storage::TraceReader reader = store.read(request.path("id"), request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   const TimeRange range = requested_range(request, reader.info());
   // A row's ts may be the start of a bucket, and so lie before the trace's.
   const TimeRange rows{request.has("from") ? range.from : -kMaxNanos, request.has("to") ? range.to : kMaxNanos};
@@ -124,7 +121,7 @@ Json dry_run(storage::Store& store, const Request& request) {
                 {"warnings", missing.empty() ? Json::array() : Json::array({missing})},
                 {"firings", firings.size()},
                 {"held_back", held_back},
-                {"highest_value", highest ? Json(*highest) : Json()},
+                {"highest_value", number_or_null(highest)},
                 {"coverage", coverage_json(reader.info(), range)}};
   reply.update(page_of(request, firings, [&reader](const storage::RuleHit& hit) {
     return firing_row_json(hit.ts, reader.info().time_at(hit.ts), hit.value, hit.details);

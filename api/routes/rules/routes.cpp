@@ -42,7 +42,7 @@ Json rule_check_json(const RuleCheck& check) {
   return {{"time", check.time.to_string()},
           {"took_ns", check.took},
           {"trace", text_or_null(check.trace)},
-          {"value", check.value ? Json(*check.value) : Json()},
+          {"value", number_or_null(check.value)},
           {"reason", check.reason}};
 }
 

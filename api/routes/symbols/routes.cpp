@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 
 #include <nlohmann/json.hpp>
 
+#include "api/routes/choices.h"
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
 #include "api/routes/values.h"
@@ -16,22 +18,17 @@ namespace etwlens::api {
 namespace {
 
 // Each in the order of its enum.
-std::vector<std::string> symbol_state_names() {
-  return {"found", "fetching", "not_fetched", "missing", "refused", "unreachable", "no_key"};
-}
-std::vector<std::string> name_source_names() {
-  return {"pdb", "exports", "none"};
-}
-std::vector<std::string> place_kind_names() {
-  return {"folder", "store", "server"};
-}
+constexpr auto kSymbolStateNames = std::to_array<std::string_view>(
+    {"found", "fetching", "not_fetched", "missing", "refused", "unreachable", "no_key"});
+constexpr auto kNameSourceNames = std::to_array<std::string_view>({"pdb", "exports", "none"});
+constexpr auto kPlaceKindNames = std::to_array<std::string_view>({"folder", "store", "server"});
 
 Schema symbol_file_schema() {
   return schema::named(
       "SymbolFile",
       schema::object({{"name", nullable_text(), "Its file name, if known."},
                       {"key", nullable_text(), "Its key in a symbol store, if known."},
-                      {"state", schema::choice(symbol_state_names()),
+                      {"state", choice_among(kSymbolStateNames),
                        "A file is refused if it is of another build or damaged. Without a key it cannot be sought."},
                       {"source", nullable_text(), "The artifact or the path in which it was found."},
                       {"detail", nullable_text(), "Why it is not at hand."},
@@ -41,7 +38,7 @@ Schema symbol_file_schema() {
 Json symbol_file_json(const storage::SymbolFileStatus& status) {
   return {{"name", text_or_null(status.file.name)},
           {"key", text_or_null(status.file.key)},
-          {"state", symbol_state_names().at(static_cast<size_t>(status.state))},
+          {"state", name_among(kSymbolStateNames, status.state)},
           {"source", text_or_null(status.source)},
           {"detail", text_or_null(status.detail)},
           {"remedy", text_or_null(status.remedy)}};
@@ -51,7 +48,7 @@ Schema symbol_states_schema() {
   const Schema item =
       schema::object({{"module", nullable_text(), "Its file name. Each build has an item."},
                       {"loads", schema::integer(), "How often the trace has it loaded."},
-                      {"names", schema::choice(name_source_names()), "Where its functions' names come from."},
+                      {"names", choice_among(kNameSourceNames), "Where its functions' names come from."},
                       {"image", symbol_file_schema(), "Its PE file, which Intel PT needs."},
                       {"pdb", symbol_file_schema(), "Its PDB."}});
   return schema::page(item, {{"modules", schema::integer(), "How many builds were chosen, whatever `missing` says."},
@@ -64,7 +61,7 @@ Schema symbol_states_schema() {
 Json symbol_state_json(const storage::ModuleSymbolState& build) {
   return {{"module", text_or_null(build.module->name)},
           {"loads", build.loads},
-          {"names", name_source_names().at(static_cast<size_t>(build.names()))},
+          {"names", name_among(kNameSourceNames, build.names())},
           {"image", symbol_file_json(build.image)},
           {"pdb", symbol_file_json(build.pdb)}};
 }
@@ -80,10 +77,10 @@ storage::StateFilter requested_modules(const Request& request, const storage::Tr
   return {whose.pid, whose.process, request.find<std::string>("name").value_or("")};
 }
 
-Json list_symbol_states(storage::Store& store, const std::string& trace, const Request& request) {
+Json list_symbol_states(storage::Store& store, const Request& request) {
   using Build = storage::ModuleSymbolState;
   using State = storage::SymbolFileStatus::State;
-  storage::TraceReader reader = store.read(trace, request.progress());
+  storage::TraceReader reader = read_trace(store, request);
   std::vector<Build> builds = storage::module_symbol_states(reader, requested_modules(request, reader));
   const auto has_pdb = [](const Build& build) { return build.pdb.state == State::kFound; };
   const auto has_image = [](const Build& build) { return build.image.state == State::kFound; };
@@ -106,23 +103,22 @@ Json list_symbol_states(storage::Store& store, const std::string& trace, const R
 }
 
 Json fetch_symbols(storage::Store& store, const Request& request) {
-  const std::string trace = store.trace(request.path("id")).id;
   std::vector<storage::Module> modules;
   std::string path;
   {
     // A reader that lasted as long as the downloads would hold up a recording.
-    const storage::TraceReader reader = store.read(trace, request.progress());
+    const storage::TraceReader reader = read_trace(store, request);
     modules = storage::distinct_modules(reader, requested_modules(request, reader));
     path = reader.path();
   }
   storage::fetch_module_symbols(store.symbols().for_trace(path), modules, request.get<bool>("images"),
                                 request.progress());
-  return list_symbol_states(store, trace, request);
+  return list_symbol_states(store, request);
 }
 
 Schema symbol_path_schema() {
   const Schema place =
-      schema::object({{"kind", schema::choice(place_kind_names()), "A store has the layout NAME/KEY/NAME."},
+      schema::object({{"kind", choice_among(kPlaceKindNames), "A store has the layout NAME/KEY/NAME."},
                       {"location", schema::text(), "Its path or address."},
                       {"keeps_in", nullable_text(), "The store for its downloads, if that is not the cache."},
                       {"from_environment", schema::boolean(), "Whether an environment variable named it."}});
@@ -135,7 +131,7 @@ Schema symbol_path_schema() {
 Json symbol_path_json(const storage::SymbolLibrary& library) {
   Json places = Json::array();
   for (const storage::SymbolPlace& place : library.places()) {
-    places.push_back({{"kind", place_kind_names().at(static_cast<size_t>(place.kind))},
+    places.push_back({{"kind", name_among(kPlaceKindNames, place.kind)},
                       {"location", place.location},
                       {"keeps_in", text_or_null(place.keeps_in)},
                       {"from_environment", place.is_offline}});
@@ -155,15 +151,14 @@ void add_symbol_routes(RouteTable& routes, storage::Store& store) {
               .summary = "Show where images and PDBs are sought",
               .reply = symbol_path_schema(),
               .handler = [&store](const Request&) { return symbol_path_json(store.symbols()); }});
-  routes.add(
-      {.method = "GET",
-       .path = "/traces/{id}/symbols",
-       .summary = "List each module's image and PDB: found, or missing with its key and a remedy",
-       .description = "It starts no download.",
-       .lane = Lane::kLong,
-       .parameters = symbol_state_parameters(),
-       .reply = symbol_states_schema(),
-       .handler = [&store](const Request& request) { return list_symbol_states(store, request.path("id"), request); }});
+  routes.add({.method = "GET",
+              .path = "/traces/{id}/symbols",
+              .summary = "List each module's image and PDB: found, or missing with its key and a remedy",
+              .description = "It starts no download.",
+              .lane = Lane::kLong,
+              .parameters = symbol_state_parameters(),
+              .reply = symbol_states_schema(),
+              .handler = [&store](const Request& request) { return list_symbol_states(store, request); }});
   const Field images = {"images", schema::boolean(), "Also fetch the images of modules that have a PDB."};
   routes.add({.method = "POST",
               .path = "/traces/{id}/symbols/fetch",

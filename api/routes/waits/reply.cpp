@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/capture_control.h"
+#include "api/routes/analysis.h"
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
 #include "decoder/cpu/context_switch.h"
@@ -15,12 +16,11 @@
 namespace etwlens::api {
 namespace {
 
-// In the order of waits::Kind, waits::Cause and storage::Severity.
+// In the order of waits::Kind and waits::Cause.
 constexpr std::array kWaitKinds = {"alpc", "mutex",  "critical_section", "send_message",
                                    "com",  "thread", "process",          "other"};
 constexpr std::array kWaitCauses = {"deadlock",  "debugger", "suspended", "exited",
                                     "no_thread", "waiting",  "running",   "unknown"};
-constexpr std::array kWaitSeverities = {"fault", "warning", "note"};
 
 Schema wait_edge_schema() {
   return schema::object({{"tid", schema::integer(), "The thread that waits."},
@@ -132,15 +132,12 @@ Fields wait_chain_parameters() {
 
 Schema wait_chains_schema(const Fields& extra) {
   const Schema ids = schema::array(schema::integer());
-  const Schema finding = schema::object(
-      {{"severity", schema::choice({kWaitSeverities.begin(), kWaitSeverities.end()}), "How grave it is."},
-       {"kind", schema::text(), "deadlock, stuck_wait_chain, long_wait or process_cycle."},
-       {"text", schema::text(), "One sentence."}});
+  const Schema finding = schema::object(finding_fields("deadlock, stuck_wait_chain, long_wait or process_cycle"));
   const Schema cycle = schema::object({{"pids", ids, "In rising order."}, {"text", schema::text(), "One sentence."}});
   const Fields own = {
       {"source", schema::choice({"events", "dump", "live"}), "ALPC events, a kernel dump, or the running machine."},
       {"ts", nullable_integer(), "The moment, in a trace."},
-      {"time", schema::text(), "The moment, in RFC 3339."},
+      {"time", schema::time(), "The moment, in RFC 3339."},
       {"findings", schema::array(finding), "The few that stand out, the gravest first."},
       {"deadlocks", schema::array(ids), "Rings of threads, each of which waits for the next."},
       {"process_cycles", schema::array(cycle), "Processes that wait for each other without a deadlock."},
@@ -157,9 +154,7 @@ Json wait_chains_json(const Request& request, const waits::Scene& scene, const W
                 {"findings", Json::array()}, {"deadlocks", Json::array()},       {"process_cycles", Json::array()},
                 {"ends", Json::array()},     {"warnings", scene.warnings}};
   for (const storage::Finding& finding : storage::wait_findings(scene, chains)) {
-    reply["findings"].push_back({{"severity", kWaitSeverities.at(static_cast<size_t>(finding.severity))},
-                                 {"kind", finding.kind},
-                                 {"text", finding.text}});
+    reply["findings"].push_back(finding_json(finding));
   }
   for (const waits::Chain& chain : chains) {
     if (!chain.ring.empty()) reply["deadlocks"].push_back(chain.ring);

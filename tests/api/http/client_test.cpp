@@ -97,6 +97,11 @@ TEST_CASE("the client notices a reply that is shorter than it says") {
   CHECK(send({.method = "HEAD", .url = url_of(server)}).status == 200);
 }
 
+TEST_CASE("the client keeps a fragment to itself") {
+  const Server server({}, echo);
+  CHECK(send({.url = url_of(server, "/a?b=1#c")}).body == "GET /a?b=1 .");
+}
+
 TEST_CASE("what the client's callbacks throw reaches the caller") {
   const Server server({}, echo);
   const auto fail = [](auto&&...) { throw Error(ErrorCode::kDiskFull, "The disk is full.", "Free some."); };

@@ -67,6 +67,28 @@ TEST_CASE("a connection serves several requests, also when they are sent at once
   CHECK(client.read_until_closed().starts_with("HTTP/1.1 200"));
 }
 
+TEST_CASE("a whole URL as the target names the host") {
+  ManualServer server;
+  RawClient client(server.port());
+  client.send("GET HTTP://localhost:1/a?b=//c HTTP/1.1\r\nHost: other\r\n\r\n");
+  const ExchangePtr exchange = server.requests.take();
+  CHECK(exchange->head().target == "/a?b=//c");
+  CHECK(exchange->head().headers.get("Host") == "localhost:1");
+}
+
+TEST_CASE("a reply is dated, and the connection closes if any of its options says so") {
+  const std::string reply = answer_to(Server({}, echo), "GET / HTTP/1.1\r\nConnection: TE, Close\r\n\r\n");
+  CHECK(contains(reply, "\r\nConnection: close\r\n"));
+  CHECK((contains(reply, "\r\nDate: ") && contains(reply, " GMT\r\n")));
+}
+
+TEST_CASE("an HTTP/1.0 client is sent neither 100 Continue nor chunks") {
+  CHECK(answer_to(Server({}, echo), "POST / HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\na")
+            .starts_with("HTTP/1.1 200"));
+  const Server streaming({}, [](const ExchangePtr& exchange) { exchange->reply_stream(200, {})->finish(); });
+  check_problem(answer_to(streaming, "GET / HTTP/1.0\r\n\r\n"), "400");
+}
+
 TEST_CASE("a malformed head is refused as a problem") {
   const Server server({}, echo);
   for (const char* request : {"nonsense\r\n\r\n", "GET / HTTP/9.9\r\n\r\n", "GET / HTTP/1.1\r\nno colon\r\n\r\n",

@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(WorkApi, "each kind of failure is a problem with its own statu
     const http::Response response = send({"GET", "/api/v1/fail/" + std::to_string(static_cast<int>(code))});
     const Json problem = Json::parse(response.body);
     CHECK(response.status == status);
-    CHECK(response.headers.get("Content-Type") == "application/problem+json");
+    CHECK(response.headers.get("Content-Type") == "application/problem+json; charset=utf-8");
     CHECK(problem["status"] == status);
     CHECK(problem["detail"] == "Why.");
     CHECK(problem["remedy"] == "What now.");
@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(WorkApi, "a wrong path or method is told the right one") {
   }
   const http::Response response = send({"PUT", "/api/v1/jobs/1"});
   CHECK(response.status == 405);
-  CHECK(response.headers.get("Allow") == "GET, DELETE");
+  CHECK(response.headers.get("Allow") == "GET, HEAD, DELETE");
   CHECK(send({"HEAD", "/api/v1/status/"}).status == 200);
 }
 

@@ -125,6 +125,8 @@ TEST_CASE_FIXTURE(EchoApi, "bodies are read as editors and shells leave them") {
     }
   }
   CHECK(echo("", R"('{"pid":4}')")["pid"] == 4);
+  CHECK(send({"POST", "/api/v1/sql", "SELECT 1"}).headers.get("Content-Type") == "application/json; charset=utf-8");
+  check_refused({"POST", "/api/v1/sql", "SELECT '\xfc'"}, "charset=utf-8");
   check_refused({"POST", "/api/v1/sql", "{sql:SELECT 1}"}, "PowerShell");
   check_refused({"POST", "/api/v1/echo", "'{view:calls}'"}, "PowerShell");
   check_refused({"POST", "/api/v1/echo", R"({"name":"C:\Windows"})"}, "backslash");

@@ -24,7 +24,7 @@ export interface Status {
   sources: SourceStatus[];
   always_on: { recording: boolean; trace: string | null; reason: string | null; remedy: string | null };
   sessions: Session[];
-  lost: { kernel: number; kernel_buffers: number; queue: number; store: number };
+  lost: { events: number; buffers: number };
   cost: { cpu_percent: number; memory_bytes: number; disk_bytes: number; disk_free_bytes: number };
 }
 

@@ -67,6 +67,7 @@ export interface Trace {
   made_up: boolean;
   start: string | null;
   first_ts: number;
+  last_ts: number;
   duration_ns: number;
   events: number;
   whole_from_ts: number | null;

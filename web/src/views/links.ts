@@ -17,7 +17,7 @@ export function firstSection(trace: Trace): string {
 
 /** A recording may hold days, and it is the last minutes that people come for. */
 function firstRange(trace: Trace): Params {
-  return trace.state === "recording" && trace.duration_ns > RECENT_NS ? { from: `-${RECENT_MINUTES}m` } : {};
+  return trace.state === "recording" && trace.last_ts > RECENT_NS ? { from: `-${RECENT_MINUTES}m` } : {};
 }
 
 export function traceLink(trace: Trace, section = firstSection(trace), params = firstRange(trace)): string {

@@ -31,7 +31,7 @@ async function togglePause(trace: OpenTrace): Promise<void> {
 
 async function zoomOut(trace: OpenTrace): Promise<void> {
   const span = await resolveRange(trace.id);
-  setRange(zoomed(span, (span.from + span.to) / 2, ZOOM_OUT_FACTOR, trace.duration_ns));
+  setRange(zoomed(span, (span.from + span.to) / 2, ZOOM_OUT_FACTOR, trace.last_ts));
 }
 
 /** The controls of the range, which every view shares. */

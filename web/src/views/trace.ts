@@ -38,7 +38,7 @@ function frame(signal: AbortSignal, trace: OpenTrace): Child {
       controls.hidden = !view?.lanes || trace.state === "unreadable";
       if (!view) return placeholder("There is no such view", "Choose one above.");
       document.title = `${view.title} · ${trace.name} · etwlens`;
-      const hasTime = trace.events > 0 && trace.duration_ns > 0;
+      const hasTime = trace.events > 0 && trace.last_ts > 0;
       const lanes =
         hasTime && view.lanes?.length ? pane("Timeline of the view", timeline(content, trace, view.lanes)) : null;
       return h("div", { class: `view ${view.name}` }, lanes, view.draw(content, trace));

@@ -18,11 +18,6 @@ export function kindName({ kind }: Trace): string {
   return kind === null ? "" : (KIND_NAMES.get(kind) ?? kind);
 }
 
-/** A trace that was cut from another keeps its times, and so begins after 0. */
-export function lengthOf({ first_ts: first, duration_ns: last }: Trace): number {
-  return last - Math.max(first, 0);
-}
-
 /** Empty for a kind of file that does not say. */
 export function recordedText({ kind, start }: Trace): string {
   return (kind === "etl" || kind === "live") && start !== null ? dateTime(start) : "";

@@ -87,7 +87,7 @@ export interface Wakes {
 }
 
 export interface SystemCalls extends Pick<Owned, "pid" | "process"> {
-  routine: string;
+  routine: Frame;
   status: string | null;
   status_name: string | null;
   calls: number;

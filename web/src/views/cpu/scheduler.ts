@@ -105,7 +105,7 @@ export function systemCalls(signal: AbortSignal, trace: Trace): Child {
     label: "System calls",
     call: () => cpuCall(trace.id, "system-calls", { group: "routine,status,process" }),
     columns: ({ calls }) => [
-      text("Routine", (row) => row.routine, { kind: "code" }),
+      text("Routine", ({ routine }) => routine.symbol ?? routine.address, { kind: "code" }),
       text("Status", (row) => row.status_name ?? row.status, { kind: "code" }),
       processColumn("15em"),
       amount({ title: "Calls", value: (row) => row.calls, format: count, sort: "calls", whole: calls }),

@@ -29,7 +29,7 @@ const eventTable = (trace: Trace): TableSpec<Event> => ({
   columns: [
     {
       title: "Time (s)",
-      width: timeWidth(trace.duration_ns),
+      width: timeWidth(trace.last_ts),
       kind: "number",
       cell: (event) => seconds(event.ts),
     },

@@ -49,7 +49,7 @@ export function snapshotTable(signal: AbortSignal, trace: Trace, series: readonl
   const save = ({ id }: Snapshot) => actionButton("Download", () => download(snapshotStream(id)));
   const columns: Column<Snapshot>[] = [
     { title: "#", width: "4em", kind: "number", cell: (row) => series.indexOf(row) + 1 },
-    { title: "Time (s)", width: timeWidth(trace.duration_ns, 3), kind: "number", cell: ({ ts }) => seconds(ts, 3) },
+    { title: "Time (s)", width: timeWidth(trace.last_ts, 3), kind: "number", cell: ({ ts }) => seconds(ts, 3) },
     { title: "Process", width: "16em", cell: processName },
     amount({ title: "Blocks", value: (row) => row.blocks, format: count }),
     amount({

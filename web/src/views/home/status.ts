@@ -8,8 +8,7 @@ import { traceLink } from "../links";
 import { lossText } from "../trace_labels";
 
 function lossOf({ lost }: Status): string {
-  const events = lost.kernel + lost.queue + lost.store;
-  return lossText({ lost: { events, buffers: lost.kernel_buffers, outages: 0 } }) || "Nothing";
+  return lossText({ lost: { ...lost, outages: 0 } }) || "Nothing";
 }
 
 function headline({ always_on: alwaysOn }: Status, live?: Trace): Child {
@@ -27,7 +26,7 @@ export function statusSummary(status: Status, traces: Trace[]): Child {
   const live = traces.find(({ id }) => id === status.always_on.trace);
   const { cpu_percent: cpu, memory_bytes: memory, disk_bytes: disk, disk_free_bytes: free } = status.cost;
   const numbers = figures([
-    ["History held", live ? duration(live.duration_ns - (live.whole_from_ts ?? 0)) : null],
+    ["History held", live ? duration(live.last_ts - (live.whole_from_ts ?? 0)) : null],
     ["Lost", lossOf(status)],
     ["Own CPU", [percent(cpu), h("span", { class: "quiet" }, " of a core")]],
     ["Own memory", bytes(memory)],

@@ -6,7 +6,7 @@ import { bytes, count, duration } from "../../ui/format";
 import { placeholder } from "../../ui/notes";
 import { type Column, table } from "../../ui/table";
 import { traceLink } from "../links";
-import { kindName, lengthOf, recordedText, traceBadges } from "../trace_labels";
+import { kindName, recordedText, traceBadges } from "../trace_labels";
 
 function deleteButton(trace: Trace, onChange: () => void): HTMLElement {
   const remove = async () => {
@@ -37,7 +37,7 @@ function columns(onChange: () => void): Column<Trace>[] {
   });
   return [
     { title: "Name", cell: nameCell, sort: (trace) => trace.name },
-    number("Length", lengthOf, duration),
+    number("Length", (trace) => trace.duration_ns, duration),
     number("Events", (trace) => trace.events, count),
     number("On disk", (trace) => trace.bytes, bytes),
     {

@@ -39,7 +39,8 @@ interface Operation extends Identity {
   duration_ns: number;
   bytes: number;
   status: string | null;
-  event: number;
+  status_name: string | null;
+  event_id: number;
 }
 
 interface Subject {
@@ -147,7 +148,7 @@ function totals(signal: AbortSignal, trace: Trace, subject: Subject): Child {
 }
 
 function slowest(signal: AbortSignal, trace: Trace, subject: Subject): Child {
-  const status = text<Operation>("Status", (row) => row.status?.replace(/^STATUS_/, "") ?? null, {
+  const status = text<Operation>("Status", (row) => row.status_name?.replace(/^STATUS_/, "") ?? row.status, {
     kind: "code",
     width: "14em",
   });

@@ -3,6 +3,8 @@ import { of } from "../../api/routes";
 import type { Frame, Owned, Page } from "../../api/types";
 import { params } from "../../ui/choices";
 
+const MAX_MODULES = 1000;
+
 export interface IptEvent extends Owned {
   id: number;
   ts: number;
@@ -103,7 +105,7 @@ export interface Total {
   runs: number;
   instructions: number | null;
   events: number;
-  first_event: number;
+  first_event_id: number;
 }
 
 interface DecodeViews {
@@ -137,7 +139,7 @@ export class PathCalls {
   }
 
   modules(): Call<{ items: PathModule[] }> {
-    return new Call("GET", this.route("modules"), withCode({}));
+    return new Call("GET", this.route("modules"), withCode({ limit: MAX_MODULES }));
   }
 
   codeDump(): Call<unknown> {

@@ -14,7 +14,7 @@ import { iptLink } from "./path";
 const GROUP = new Choice("group", "Count", { function: "Functions", branch: "Branches" });
 
 function columns({ decoded }: Searched): Column<Total>[] {
-  const first = ({ first_event: event }: Total) => h("a", { href: iptLink("path", { event }) }, event);
+  const first = ({ first_event_id: event }: Total) => h("a", { href: iptLink("path", { event }) }, event);
   return [
     text(GROUP.value === "function" ? "Function" : "Branch", ({ frame }) => frameName(frame), { kind: "code" }),
     GROUP.value === "function"

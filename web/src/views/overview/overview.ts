@@ -12,7 +12,7 @@ import { liveRegion } from "../../ui/regions";
 import { type Column, timeWidth, withBar } from "../../ui/table";
 import { viewLink } from "../links";
 import { timeline } from "../timeline/timeline";
-import { kindName, lengthOf, lossText, recordedText } from "../trace_labels";
+import { kindName, lossText, recordedText } from "../trace_labels";
 import type { LaneName } from "../view";
 import { findingsPane } from "./findings";
 import { questionsPane } from "./questions";
@@ -43,7 +43,7 @@ function factsPane(signal: AbortSignal, trace: Trace): HTMLElement {
     facts([
       ["Kind", kindName(trace)],
       ["Recorded", recordedText(trace)],
-      ["Length", duration(lengthOf(trace))],
+      ["Length", duration(trace.duration_ns)],
       ["Events", count(trace.events)],
       ["Lost", lossText(trace) || "Nothing"],
       ["Machine", machineText(trace)],
@@ -81,7 +81,7 @@ function typeColumns(trace: Trace, most: number): Column<EventType>[] {
 function processColumns(signal: AbortSignal, trace: Trace): Column<Process>[] {
   const link = ({ pid, process_id, name }: Process) =>
     liveLink(signal, processName({ pid, process: name }), () => viewLink(trace, "events", { process_id }));
-  const width = timeWidth(trace.duration_ns, 3);
+  const width = timeWidth(trace.last_ts, 3);
   const time = (ts: number | null) => ts !== null && seconds(ts, 3);
   return [
     { title: "Process", width: "12em", cell: link, sort: (process) => process.name },

@@ -11,7 +11,7 @@ export interface Processor {
   unknown_ns: number;
   wakes: Record<string, number>;
   never_woke: boolean;
-  asleep_since: number | null;
+  asleep_since_ts: number | null;
   mean_mhz: number | null;
   utility_percent: number | null;
   parked_percent: number | null;
@@ -60,7 +60,7 @@ export interface InterruptRun {
   cpu: number;
   kind: "dpc" | "isr";
   routine: Frame;
-  event: number;
+  event_id: number;
 }
 
 interface Replies {

@@ -54,7 +54,7 @@ function residencyBar(processor: Processor, states: readonly string[]): HTMLElem
 function processorColumns(processors: readonly Processor[]): Column<Processor>[] {
   const states = [...new Set(processors.flatMap(({ residency_ns: residency }) => Object.keys(residency)))];
   states.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const asleep = ({ never_woke: isAsleep, asleep_since: since }: Processor) => (isAsleep ? since : null);
+  const asleep = ({ never_woke: isAsleep, asleep_since_ts: since }: Processor) => (isAsleep ? since : null);
   return [
     { title: "CPU", width: "5em", kind: "number", cell: ({ cpu }) => cpu, sort: ({ cpu }) => cpu },
     { title: "Residency", cell: (row) => residencyBar(row, states) },

@@ -1,6 +1,6 @@
 import { Call, type Query } from "../../api/call";
 import * as routes from "../../api/routes";
-import type { NamedSeries, OpenTrace, Owned, Page, Timeline } from "../../api/types";
+import type { NamedSeries, OpenTrace, Owned, Timeline } from "../../api/types";
 import { exactly } from "../../range";
 import { bytesPerSecond, compact, NANOS_PER_SECOND, percent, plural, processName } from "../../ui/format";
 import { seriesColour } from "../../ui/plot";
@@ -11,8 +11,6 @@ import { type Areas, type Marks, type Shades, sum, type Track } from "./track";
 export const BUCKETS = 300;
 
 const NAMED_PROCESSES = 5;
-const TIMER_SOURCE = 0;
-const TIMER_UNIT_NS = 100;
 const PALEST_SHADE = 0.1;
 
 interface Busy {
@@ -21,8 +19,6 @@ interface Busy {
 
 interface Usage extends Busy {
   bucket_ns: number;
-  cpus: number;
-  evidence: "samples" | "switches";
   series: (Busy & Owned)[];
 }
 
@@ -55,23 +51,8 @@ function eventRate({ base }: Context): Areas {
   return { kind: "areas", series, format: (rate) => `${compact(rate)}/s`, isRootScale: true };
 }
 
-/** A bucket that is shorter than the time between samples holds all of one or nothing, which would draw as spikes. */
-async function evenUsage(context: Context): Promise<Usage> {
-  const ask = (buckets: number) => get<Usage>(context, "cpu/usage", { series: NAMED_PROCESSES, buckets });
-  const usage = await ask(BUCKETS);
-  const isFine = (share: number) => share > 0 && share * usage.cpus < 100;
-  if (usage.evidence !== "samples" || usage.series.some((one) => one.busy_percent.some(isFine))) return usage;
-  const { items } = await get<Page<{ source: number; interval: number | null }>>(context, "cpu/counters", {
-    buckets: null,
-  });
-  const intervalNs = (items.find(({ source }) => source === TIMER_SOURCE)?.interval ?? 0) * TIMER_UNIT_NS;
-  if (intervalNs <= usage.bucket_ns) return usage;
-  const { from, to } = context.base.coverage;
-  return ask(Math.max(Math.floor((to - from) / intervalNs), 1));
-}
-
 async function cpuUse(context: Context): Promise<Areas> {
-  const usage = await evenUsage(context);
+  const usage = await get<Usage>(context, "cpu/usage", { series: NAMED_PROCESSES });
   const { counts, bucket_ns: width } = context.base;
   const spread = ({ busy_percent: shares }: Busy) =>
     counts.map((_, bucket) => shares[Math.floor((bucket * width) / usage.bucket_ns)] ?? 0);

@@ -117,7 +117,7 @@ class TimelineView {
   private show(picture: Picture): void {
     this.picture = picture;
     const isEmpty = picture.base.counts.length === 0;
-    const [first, last] = [this.trace.first_ts, this.trace.duration_ns].map((ts) => seconds(ts, 1)) as [string, string];
+    const [first, last] = [this.trace.first_ts, this.trace.last_ts].map((ts) => seconds(ts, 1)) as [string, string];
     const advice = `It runs from ${first} to ${last} s. Change From and To, or choose All.`;
     fill(this.notice, isEmpty && placeholder("The range holds none of the trace", advice));
     this.body.hidden = isEmpty;
@@ -144,7 +144,7 @@ class TimelineView {
 
   private onKey(event: KeyboardEvent): void {
     if (!this.plot || !this.picture || event.altKey || event.ctrlKey || event.metaKey) return;
-    if (this.keys.press(event, this.plot, this.picture, this.trace.duration_ns)) event.preventDefault();
+    if (this.keys.press(event, this.plot, this.picture, this.trace.last_ts)) event.preventDefault();
   }
 }
 
