@@ -4,6 +4,7 @@
 #include "service/cli/connection.h"
 #include "service/cli/terminal.h"
 #include "storage/os/console.h"
+#include "storage/os/process.h"
 
 namespace etwlens::cli {
 namespace {
@@ -14,8 +15,10 @@ ExitCode open_page(const Values& values) {
   // Built here, so that nothing which a server says is handed to the shell as a link.
   const std::string link = connection.sign_in_link(reply.at("code").get<std::string>());
   print_lines(link + '\n');
-  if (!values.has("--print") && !os::open_in_browser(link)) {
-    print_note("No browser could be started. Open the link yourself; it works once.");
+  if (values.has("--print")) return ExitCode::kSuccess;
+  // Under sudo, the browser would run as root.
+  if (os::environment("SUDO_USER") || !os::open_in_browser(link)) {
+    print_note("Open this link in your browser. It works once.");
   }
   return ExitCode::kSuccess;
 }
@@ -39,7 +42,7 @@ Command open_command() {
   return {.name = "open",
           .summary = "Open the web page, signed in",
           .options = with_connection_options({{"--print", "", "Only print the one-time link", Option::Arity::kFlag}}),
-          .examples = {"etwlens open"},
+          .examples = {"etwlens open", "etwlens open --print"},
           .run = open_page};
 }
 

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <nlohmann/json.hpp>
 
 #include "api/routing/reply.h"
@@ -7,7 +5,7 @@
 #include "decoder/base/text.h"
 #include "service/cli/commands.h"
 #include "service/cli/connection.h"
-#include "service/cli/saved_reply.h"
+#include "service/cli/option_values.h"
 #include "service/cli/terminal.h"
 #include "storage/os/console.h"
 #include "storage/os/file.h"
@@ -38,11 +36,9 @@ api::NamedTexts pairs_of(const std::vector<std::string>& words) {
 }
 
 std::unique_ptr<ByteSource> body_of(const Values& values) {
-  if (values.has("--file") && values.has("--json")) {
-    throw Error(ErrorCode::kInvalidArgument, "A request has one body.", "Give either --file or --json.");
-  }
+  refuse_together(values, "--file", "--body");
   if (values.has("--file")) return std::make_unique<os::InputFile>(values.get("--file"));
-  if (values.has("--json")) return std::make_unique<MemorySource>(as_bytes(values.get("--json")));
+  if (values.has("--body")) return std::make_unique<MemorySource>(as_bytes(values.get("--body")));
   return nullptr;
 }
 
@@ -79,7 +75,7 @@ ExitCode call_api(const Values& values) {
   if (values.has("--async")) request.headers.set("Prefer", "respond-async");
 
   if (values.has("--output")) {
-    save_reply(connection, request, values.get("--output"));
+    connection.save(request, values.get("--output"));
   } else if (os::is_terminal(os::Stream::kOutput)) {
     show(connection, request);
   } else {
@@ -94,11 +90,13 @@ Command api_command() {
   return {.name = "api",
           .summary = "Make any API call, with the token supplied",
           .options = with_connection_options(
-              {{.name = "METHOD", .help = "GET, POST or DELETE", .required = true},
+              {{.name = "METHOD", .help = "GET, POST, PUT or DELETE", .required = true},
                {.name = "ROUTE", .help = "Such as /traces; /api/v1 may be left out", .required = true},
-               {.name = "PARAMETER", .help = "key=value", .arity = Option::Arity::kMany},
+               {.name = "PARAMETER",
+                .help = "key=value, for a query parameter or a field of the body",
+                .arity = Option::Arity::kMany},
                {"--file", "FILE", "Send this file as the body"},
-               {"--json", "TEXT", "Send this JSON as the body"},
+               {"--body", "TEXT", "Send this text, such as JSON, as the body"},
                {"--output", "FILE", "Save the reply in this file"},
                {"--async", "", "Get a job at once instead of waiting", Option::Arity::kFlag}}),
           .examples = {"etwlens api GET /traces/latest/events pid=4 limit=5",

@@ -1,13 +1,10 @@
-#include "service/cli/bundle.h"
-
-#include <chrono>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "api/printable.h"
 #include "decoder/base/units.h"
-#include "service/cli/saved_reply.h"
+#include "service/cli/commands.h"
+#include "service/cli/option_values.h"
 #include "service/cli/table.h"
 #include "service/cli/terminal.h"
 #include "service/cli/watched_call.h"
@@ -15,9 +12,6 @@
 
 namespace etwlens::cli {
 namespace {
-
-// The service is silent until it has made the whole file.
-constexpr std::chrono::hours kBundlePatience{1};
 
 std::string joined_words(const std::vector<std::string>& words, std::string_view separator) {
   std::string list;
@@ -64,10 +58,11 @@ void print_bundle_contents(const api::Json& contents) {
   print_items(contents.at("images"), {"bytes", "key", "name"});
 
   const api::Json& coverage = contents.at("coverage");
-  print_lines(fmt::format("{} events over {}, with {} heap snapshots and {} Intel PT paths: a file of {}.\n",
-                          contents.at("events").get<uint64_t>(),
+  print_lines(fmt::format("{} over {}, with {} and {}: a file of {}.\n",
+                          counted(contents.at("events").get<uint64_t>(), "event"),
                           readable_duration(coverage.at("to").get<Nanos>() - coverage.at("from").get<Nanos>()),
-                          contents.at("heap_snapshots").get<uint64_t>(), contents.at("ipt_events").get<uint64_t>(),
+                          counted(contents.at("heap_snapshots").get<uint64_t>(), "heap snapshot"),
+                          counted(contents.at("ipt_events").get<uint64_t>(), "Intel PT path"),
                           readable_bytes(contents.at("bytes").get<int64_t>())));
   for (const api::Json& image : contents.at("images")) {
     if (!image.at("bytes").is_null()) continue;
@@ -84,12 +79,11 @@ void print_bundle_contents(const api::Json& contents) {
 }
 
 ExitCode make_bundle(const Values& values) {
+  refuse_together(values, "--output", "--json");
   const Connection connection(values);
   const std::string route = fmt::format("/traces/{}/bundle", api::percent_encode(values.get("TRACE")));
   if (const std::optional<std::string> path = values.find("--output")) {
-    http::ClientRequest request = connection.request("GET", route, bundle_query(values));
-    request.timeout = kBundlePatience;
-    save_reply(connection, request, *path);
+    connection.save(connection.request("GET", route, bundle_query(values)), *path);
     print_lines(fmt::format("Wrote {} ({}), {}.\n", api::printable(*path),
                             readable_bytes(static_cast<int64_t>(os::file_size(*path))),
                             values.has("--redact") ? "redacted" : "not redacted"));
@@ -116,7 +110,7 @@ Command bundle_command() {
                {"--from", "TIME", "RFC 3339, a span since the start (2s) or before the end (-5m)"},
                {"--to", "TIME", "Up to this time"},
                {"--process", "NAME", "Only the processes with this name", Option::Arity::kMany},
-               {"--pid", "PID", "Only these, and those named", Option::Arity::kMany},
+               {"--pid", "PID", "Only the process with this id, and those named", Option::Arity::kMany},
                {"--images", "", "Add the images that its Intel PT paths need", Option::Arity::kFlag},
                {"--redact", "", "Remove command lines, user and machine names, and addresses", Option::Arity::kFlag},
                {"--output", "FILE", "Save it; without this, its contents are shown"},

@@ -16,6 +16,9 @@ enum class ExitCode {
   kNotRunning = 3,  // the service cannot be reached
   kDenied = 4,      // the token is missing or wrong, or rights are lacking
   kNoEtw = 5,       // doctor found no ETW to try
+  // As a shell reports SIGINT and SIGPIPE, on Windows too.
+  kInterrupted = 130,
+  kOutputClosed = 141,
 };
 
 struct Option {
@@ -45,6 +48,9 @@ class Values {
   std::map<std::string, std::vector<std::string>> given_;
 };
 
+// The heading of a command that only a program runs.
+constexpr const char* kHiddenFromHelp = "";
+
 // Commands are data, so that one file alone includes the parser. A command has subcommands or `run`. An Error that
 // `run` throws is printed with its remedy; kInvalidArgument exits with kUsage.
 struct Command {
@@ -52,9 +58,10 @@ struct Command {
   std::string summary;
   std::vector<Option> options;
   std::vector<std::string> examples;
+  std::string notes;  // the end of its help
   std::function<ExitCode(const Values& values)> run;
   std::vector<Command> subcommands;
-  bool is_hidden = false;  // from the help, as only a program runs it
+  std::string heading = "Commands";  // under which the help lists it
 };
 
 }  // namespace etwlens::cli

@@ -1,14 +1,20 @@
 #include "service/cli/command_line.h"
 
+#include <algorithm>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <fmt/core.h>
 
 #include "api/routing/problem.h"
 #include "api/routing/spelling.h"
 #include "service/cli/connection.h"
+#include "service/cli/interruption.h"
+#include "service/cli/suggestions.h"
 #include "service/cli/terminal.h"
 #include "storage/os/console.h"
+#include "storage/os/failure.h"
 
 namespace etwlens::cli {
 namespace {
@@ -25,19 +31,53 @@ void declare(CLI::App& parser, const Option& option) {
   if (option.arity != Option::Arity::kMany) return;
   // A named option takes one value each time it is given, so that it leaves the positionals after it alone.
   declared->take_all();
-  if (declared->get_positional()) declared->expected(1, -1)->allow_extra_args();
+  if (declared->get_positional()) {
+    declared->expected(1, -1)->allow_extra_args();
+  } else {
+    declared->description(option.help + " (may be repeated)");
+  }
+}
+
+// A command without examples shows the first of each of its subcommands.
+std::string help_footer(const Command& command) {
+  std::vector<std::string> examples = command.examples;
+  for (const Command& inner : command.subcommands) {
+    if (command.examples.empty() && !inner.examples.empty()) examples.push_back(inner.examples.front());
+  }
+  std::string footer = "Examples:";
+  for (const std::string& example : examples) footer += fmt::format("\n  {}", example);
+  return command.notes.empty() ? footer : fmt::format("{}\n\n{}", footer, command.notes);
 }
 
 void declare(CLI::App& parser, const Command& command) {
   parser.allow_windows_style_options(false);  // routes begin with a slash
   parser.allow_extras();                      // reported below, with what was meant
   parser.require_subcommand(0, 1);
-  if (command.is_hidden) parser.group("");
+  parser.group(command.heading);
   for (const Option& option : command.options) declare(parser, option);
   for (const Command& inner : command.subcommands) declare(*parser.add_subcommand(inner.name, inner.summary), inner);
-  std::string footer = command.examples.empty() ? "" : "Examples:";
-  for (const std::string& example : command.examples) footer += "\n  " + example;
-  parser.footer(footer);
+  parser.footer(help_footer(command));
+}
+
+void set_up_help(CLI::App& parser) {
+  parser.set_help_flag("-h,--help", "Print this help");
+  parser.set_version_flag("--version", "etwlens " ETWLENS_VERSION, "Print the version");
+  const auto formatter = parser.get_formatter();
+  formatter->column_width(kHelpColumn);
+  formatter->label("SUBCOMMAND", "COMMAND");
+  formatter->label("Positionals", "Arguments");
+  formatter->label("REQUIRED", "");
+}
+
+// Reversed, as the parser wants them. `help COMMAND` and Windows' `/?` are other ways to write --help.
+std::vector<std::string> words_to_parse(const std::vector<std::string>& arguments) {
+  std::vector<std::string> words(arguments.rbegin(), arguments.rend() - 1);
+  if (!words.empty() && words.back() == "help") {
+    words.pop_back();
+    words.insert(words.begin(), "--help");
+  }
+  std::ranges::replace(words, std::string("/?"), std::string("--help"));
+  return words;
 }
 
 // The innermost command that was named.
@@ -46,7 +86,7 @@ struct Choice {
   const Command& command;
   std::string words;
 
-  std::string help_advice() const { return "See `" + words + " --help`."; }
+  std::string help_advice() const { return fmt::format("See `{} --help`.", words); }
 };
 
 Choice chosen(const Choice& outer) {
@@ -61,22 +101,22 @@ void refuse_extras(const CLI::App& root, const Choice& choice) {
   std::vector<std::string> extras = root.remaining(true);
   std::erase(extras, "--");
   if (extras.empty()) return;
-  std::vector<std::string> known;
-  known.reserve(choice.command.subcommands.size() + choice.command.options.size());
-  for (const Command& inner : choice.command.subcommands) {
-    if (!inner.is_hidden) known.push_back(inner.name);
-  }
-  for (const Option& option : choice.command.options) {
-    if (option.name.starts_with('-')) known.push_back(option.name);
-  }
-  std::string advice;
-  if (const std::optional<std::string> nearest = api::nearest_name(extras.front(), known)) {
-    advice = *nearest == extras.front() ? "Put it after the command. " : "Did you mean " + *nearest + "? ";
-  } else if (choice.command.run && !extras.front().starts_with('-')) {
-    advice = "Put text that has spaces in quotes. ";
-  }
-  throw Error(ErrorCode::kInvalidArgument, api::in_quotes(extras.front()) + " was not expected here.",
-              advice + choice.help_advice());
+  const std::string& word = extras.front();
+  const std::string_view fault = word.starts_with('-') ? "is not an option here"
+                                 : choice.command.run  ? "was not expected here"
+                                                       : "is not a command";
+  const std::optional<std::string> suggestion = suggestion_for(word, choice.command, &choice.parser == &root);
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("{} {}.", api::in_quotes(word), fault),
+              suggestion ? fmt::format("{} {}", *suggestion, choice.help_advice()) : choice.help_advice());
+}
+
+// Two of the parser's messages are for programmers.
+std::string as_sentence(const CLI::ParseError& failure) {
+  const std::string_view text = failure.what();
+  const std::string_view option = text.substr(0, text.find_first_of(": "));
+  if (text.find(": 1 required") != std::string_view::npos) return fmt::format("{} needs a value.", option);
+  if (text.ends_with("flag override")) return fmt::format("--{} takes no value.", option);
+  return fmt::format("{}.", text);
 }
 
 Values values_of(const Choice& choice) {
@@ -93,21 +133,21 @@ Values values_of(const Choice& choice) {
 
 ExitCode parse_and_run(const Command& root, const std::vector<std::string>& arguments) {
   CLI::App parser(root.summary, root.name);
-  parser.set_version_flag("--version", "etwlens " ETWLENS_VERSION, "Print the version and exit");
-  parser.get_formatter()->column_width(kHelpColumn);
-  parser.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  set_up_help(parser);
   declare(parser, root);
   const Choice top{parser, root, root.name};
   try {
-    parser.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));  // it wants them reversed
+    parser.parse(words_to_parse(arguments));
   } catch (const CLI::CallForHelp&) {
+    if (const Choice choice = chosen(top); !choice.command.run) refuse_extras(parser, choice);
     os::print(parser.help());
     return ExitCode::kSuccess;
   } catch (const CLI::CallForVersion& version) {
     os::print(std::string(version.what()) + '\n');
     return ExitCode::kSuccess;
   } catch (const CLI::ParseError& failure) {
-    throw Error(ErrorCode::kInvalidArgument, std::string(failure.what()) + '.', chosen(top).help_advice());
+    refuse_extras(parser, chosen(top));  // a slip is often why something else seems missing
+    throw Error(ErrorCode::kInvalidArgument, as_sentence(failure), chosen(top).help_advice());
   }
   const Choice choice = chosen(top);
   refuse_extras(parser, choice);
@@ -125,18 +165,27 @@ ExitCode exit_code_of(const Error& error) {
   }
 }
 
+// Whoever stopped the command or closed its pipe needs no message about it.
+ExitCode report_failure(const Error& error, ExitCode code) {
+  if (was_interrupted()) return ExitCode::kInterrupted;
+  if (error.detail() == os::reader_has_gone().detail()) return ExitCode::kOutputClosed;
+  try {
+    print_error(error);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the error stream is gone too, and the code has to do
+  }
+  return code;
+}
+
 }  // namespace
 
 ExitCode run_command_line(const Command& root, const std::vector<std::string>& arguments) {
   try {
     return parse_and_run(root, arguments);
   } catch (const NotRunning& error) {
-    print_error(error);
-    return ExitCode::kNotRunning;
+    return report_failure(error, ExitCode::kNotRunning);
   } catch (const std::exception&) {
     const Error error = api::current_error();
-    print_error(error);
-    return exit_code_of(error);
+    return report_failure(error, exit_code_of(error));
   }
 }
 

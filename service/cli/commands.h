@@ -17,5 +17,8 @@ Command query_command();
 Command api_command();
 Command open_command();
 Command token_command();
+Command bundle_command();
+Command ipt_command();
+Command heap_command();
 
 }  // namespace etwlens::cli

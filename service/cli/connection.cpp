@@ -8,6 +8,9 @@
 #include "api/security/credentials.h"
 #include "service/cli/location.h"
 #include "service/port_file.h"
+#include "storage/os/drives.h"
+#include "storage/os/file.h"
+#include "storage/os/process.h"
 
 namespace etwlens::cli {
 namespace {
@@ -17,6 +20,14 @@ constexpr std::chrono::hours kPatience(24);
 constexpr int kNoContent = 204;
 constexpr int kFirstFailure = 300;
 
+std::string how_to_start() {
+  if (os::has_windows_paths())
+    return "Start it with `etwlens service start`, or in the foreground with `etwlens serve`.";
+  if (!has_packaged_service()) return "Start it with `etwlens serve`.";
+  return os::is_elevated() ? "Start it with `systemctl start etwlens`."
+                           : "Use sudo to reach the system's service, or start your own with `etwlens serve`.";
+}
+
 // Says what to do if `read`, which reads from the data folder, is denied.
 template <typename Read>
 auto from_data_folder(const Read& read) {
@@ -25,8 +36,7 @@ auto from_data_folder(const Read& read) {
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kForbidden) throw;
     throw Error(ErrorCode::kForbidden, error.detail(),
-                "Run this as the service's user (on Windows, from an elevated prompt), or set ETWLENS_TOKEN and give "
-                "--port.");
+                "Run this with sudo (on Windows, from an elevated prompt), or set ETWLENS_TOKEN and give --port.");
   }
 }
 
@@ -67,9 +77,7 @@ http::BodySink append_to(std::string& text) {
 }  // namespace
 
 NotRunning::NotRunning(const std::string& detail)
-    : Error(ErrorCode::kNotFound, detail,
-            "Start it with `etwlens serve`, or on Windows with `etwlens service start`. If it is running, give the "
-            "--data-dir that it printed when it started.") {}
+    : Error(ErrorCode::kNotFound, detail, how_to_start() + " If it is running elsewhere, give its --data-dir.") {}
 
 std::vector<Option> with_connection_options(std::vector<Option> options) {
   options.push_back(data_dir_option());
@@ -84,9 +92,9 @@ std::string find_token(const Values& values, api::Scope scope) {
     return from_data_folder([&] { return api::read_token(folder, scope); });
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kNotFound) throw;
-    throw Error(ErrorCode::kUnauthorized, fmt::format("There is no token in the data folder {}.", folder),
-                "`etwlens serve` makes one. If it is running, give its --data-dir, or the ETWLENS_TOKEN that it was "
-                "started with.");
+    throw Error(
+        ErrorCode::kUnauthorized, fmt::format("There is no token in the data folder {}.", folder),
+        how_to_start() + " If it is running, give its --data-dir, or the ETWLENS_TOKEN that it was started with.");
   }
 }
 
@@ -134,6 +142,14 @@ api::Json Connection::call(const http::ClientRequest& request) const {
   api::Json reply = api::Json::parse(body, nullptr, false);
   if (reply.is_discarded()) throw not_etwlens(host_, status);
   return reply;
+}
+
+void Connection::save(const http::ClientRequest& request, const std::string& path) const {
+  std::optional<os::OutputFile> file;
+  send(request, [&](const http::ResponseHead&) -> http::BodySink {
+    file.emplace(path);
+    return [&](Bytes piece) { file->append(piece); };
+  });
 }
 
 std::string Connection::sign_in_link(std::string_view code) const {

@@ -33,6 +33,8 @@ class Connection {
   http::ClientRequest request(std::string method, std::string_view route, const api::NamedTexts& query = {}) const;
   void send(const http::ClientRequest& request, const http::SinkChooser& choose_sink) const;
   api::Json call(const http::ClientRequest& request) const;
+  // The file is made only once the call has succeeded, so that a problem does not replace an earlier result.
+  void save(const http::ClientRequest& request, const std::string& path) const;
   std::string sign_in_link(std::string_view code) const;
 
  private:

@@ -60,6 +60,7 @@ Command doctor_command() {
                       {"--only", "WORD", "Only the steps with this in their names, such as heap, ipt or wpr"},
                       data_dir_option()},
           .examples = {"etwlens doctor", "etwlens doctor --only ipt"},
+          .notes = "Run it elevated. It exits with 1 if a step failed, 4 if it is not elevated, and 5 without ETW.",
           .run = run_doctor};
 }
 
@@ -67,12 +68,10 @@ Command doctor_subject_command() {
   return {.name = doctor::kSubjectCommand,
           .summary = "Be the program that doctor watches",
           .options = {{"FOLDER", "", "For a file of its own", Option::Arity::kOne, true}},
-          .run =
-              [](const Values& values) {
-                doctor::be_subject(values.get("FOLDER"));
-                return ExitCode::kSuccess;
-              },
-          .is_hidden = true};
+          .run = [](const Values& values) {
+            doctor::be_subject(values.get("FOLDER"));
+            return ExitCode::kSuccess;
+          }};
 }
 
 }  // namespace etwlens::cli

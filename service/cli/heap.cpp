@@ -1,5 +1,3 @@
-#include "service/cli/heap.h"
-
 #include <algorithm>
 #include <sstream>
 
@@ -10,7 +8,10 @@
 #include "api/export/heap_formats.h"
 #include "api/routes/heap/leaks.h"
 #include "decoder/base/text.h"
+#include "service/cli/commands.h"
 #include "service/cli/heap_summary.h"
+#include "service/cli/interruption.h"
+#include "service/cli/option_values.h"
 #include "service/cli/symbol_options.h"
 #include "service/cli/temporary_folder.h"
 #include "service/cli/terminal.h"
@@ -35,15 +36,6 @@ struct Choices {
   std::optional<heap::NumberBase> umdh_base;
 };
 
-std::string one_of(const Values& values, const std::string& option, const std::vector<std::string_view>& choices) {
-  std::string given = to_lower_ascii(values.find(option).value_or(std::string(choices.front())));
-  if (std::ranges::find(choices, given) != choices.end()) return given;
-  std::string list;
-  for (const std::string_view choice : choices) list += fmt::format("{}{}", list.empty() ? "" : ", ", choice);
-  throw Error(ErrorCode::kInvalidArgument, fmt::format("{} cannot be \"{}\".", option, given),
-              fmt::format("Choose one of {}.", list));
-}
-
 std::vector<std::string> suppressions_of(const Values& values) {
   std::vector<std::string> patterns = values.all("--suppress");
   for (const std::string& path : values.all("--suppressions")) {
@@ -56,24 +48,20 @@ std::vector<std::string> suppressions_of(const Values& values) {
 }
 
 Choices choices_of(const Values& values) {
-  std::vector<std::string_view> formats = {"table", "json"};
-  for (const api::HeapFormat& format : api::kHeapFormats) formats.push_back(format.name);
-  Choices choices{.format = one_of(values, "--format", formats),
-                  .grouping = heap::grouping_named(one_of(values, "--group", {"stack", "function", "module", "tree"})),
-                  .suppressions = suppressions_of(values)};
+  std::vector<std::string> formats = {"table", "json"};
+  for (const api::HeapFormat& format : api::kHeapFormats) formats.emplace_back(format.name);
+  Choices choices{
+      .format = chosen_word(values, "--format", formats),
+      .grouping = heap::grouping_named(chosen_word(values, "--group", {"stack", "function", "module", "tree"})),
+      .pid = given_number(values, "--pid"),
+      .suppressions = suppressions_of(values)};
   if (choices.grouping && choices.format != "table") api::require_groups(choices.format);
   if (values.has("--umdh-base")) {
-    const bool is_hex = one_of(values, "--umdh-base", {"hex", "decimal"}) == "hex";
+    const bool is_hex = chosen_word(values, "--umdh-base", {"hex", "decimal"}) == "hex";
     choices.umdh_base = is_hex ? heap::NumberBase::kHex : heap::NumberBase::kDecimal;
   }
   if (const std::optional<std::string> limit = values.find("--fail-above")) {
     choices.limit = api::parse_byte_count(*limit, "--fail-above");
-  }
-  if (const std::optional<std::string> pid = values.find("--pid")) {
-    choices.pid = parse_unsigned(*pid);
-    if (!choices.pid) {
-      throw Error(ErrorCode::kInvalidArgument, fmt::format("\"{}\" is not a pid.", *pid), "Give a number.");
-    }
   }
   return choices;
 }
@@ -151,7 +139,7 @@ bool is_over_limit(const heap::Report& report, uint64_t limit) {
 
 ExitCode run_leaks(const Values& values) {
   const Choices choices = choices_of(values);
-  Progress progress;
+  Progress& progress = interruptible_work();
   const TemporaryFolder folder;
   storage::Store store(folder.path(), symbol_settings(values));
   storage::HeapCatalog heaps(store);
@@ -187,10 +175,10 @@ Command heap_command() {
   using Arity = Option::Arity;
   Command leaks_command = {
       .name = "leaks",
-      .summary = "Name the stacks that leak in a series of heap snapshots; no service is needed",
+      .summary = "Name the stacks that leak in a series of heap snapshots",
       .options = with_symbol_options(
           {{"FILE", "", ".etl files, raw heap streams, UMDH logs or a UMDH diff, oldest first", Arity::kMany, true},
-           {"--fail-above", "BYTES", "Exit with 1 if a process leaked more, such as 0 or 64KB"},
+           {"--fail-above", "BYTES", "Exit with 1 if a process leaked more than this, such as 0 or 64KB"},
            {"--suppress", "FRAME", "Set aside the stacks with such a frame; * stands for any text", Arity::kMany},
            {"--suppressions", "FILE", "The same from a file, one a line; # starts a comment", Arity::kMany},
            {"--group", "BY", "stack (the default), function, module or tree"},
@@ -201,7 +189,7 @@ Command heap_command() {
       .examples = {"etwlens heap leaks heap.etl --fail-above 64KB --symbol-path build --suppress cache.dll",
                    "etwlens heap leaks first.log second.log third.log --group module"},
       .run = run_leaks};
-  return {.name = "heap", .summary = "Work with heap snapshots", .subcommands = {std::move(leaks_command)}};
+  return {.name = "heap", .summary = "Find leaks in heap snapshots", .subcommands = {std::move(leaks_command)}};
 }
 
 }  // namespace etwlens::cli

@@ -5,6 +5,7 @@
 #include "decoder/archive/zip_writer.h"
 #include "decoder/base/text.h"
 #include "service/cli/commands.h"
+#include "service/cli/interruption.h"
 #include "service/cli/terminal.h"
 #include "service/cli/watched_call.h"
 #include "storage/os/file.h"
@@ -23,8 +24,8 @@ void report(const Values& values, const api::Json& trace) {
     return;
   }
   const auto name = trace.at("name").get<std::string>();
-  print_lines(fmt::format("Imported {} as trace {}: {} events.\n", api::printable(name),
-                          trace.at("id").get<std::string>(), trace.at("events").get<uint64_t>()));
+  print_lines(fmt::format("Imported {} as trace {}: {}.\n", api::printable(name), trace.at("id").get<std::string>(),
+                          counted(trace.at("events").get<uint64_t>(), "event")));
   for (const api::Json& warning : trace.at("warnings")) print_note("Warning: " + warning.get<std::string>());
 }
 
@@ -39,13 +40,10 @@ void upload(const Values& values, const Connection& connection, const std::strin
 
 ExitCode import_merged(const Values& values, const Connection& connection) {
   const std::vector<std::string>& paths = values.all("FILE");
+  Progress& progress = interruptible_work();
   os::TempFile zip(os::system_temp_folder());
-  archive::ZipWriter writer([&](Bytes piece) {
-    stop_if_interrupted();
-    zip.append(piece);
-  });
-  Progress unwatched;
-  for (const std::string& path : paths) writer.add(name_of(path), os::InputFile(path), unwatched);
+  archive::ZipWriter writer([&](Bytes piece) { zip.append(piece); });
+  for (const std::string& path : paths) writer.add(name_of(path), os::InputFile(path), progress);
   writer.finish();
   upload(values, connection, zip.path(), name_of(paths.front()));
   return ExitCode::kSuccess;
@@ -88,13 +86,13 @@ Command import_command() {
   return {.name = "import",
           .summary = "Send trace files to the running service",
           .options = with_connection_options(
-              {{"FILE", "", "An .etl, bundle, heap stream, UMDH or Intel PT file; also in gzip or zip",
+              {{"FILE", "", "An .etl, dump, bundle, heap stream, UMDH or Intel PT file; also in gzip or zip",
                 Option::Arity::kMany, true},
                {"--name", "NAME", "The trace's name (default: the file's)"},
                {"--merge", "", "The files are parts of one recording", Option::Arity::kFlag},
                {"--umdh-base", "BASE", "hex or decimal, for a UMDH diff that fits both"},
                {"--json", "", "Print each trace as the API gives it", Option::Arity::kFlag}}),
-          .examples = {"etwlens import boot.etl", "etwlens import --merge --name run1 kernel.etl user.etl"},
+          .examples = {"etwlens import boot.etl memory.dmp", "etwlens import --merge --name run1 kernel.etl user.etl"},
           .run = import_files};
 }
 

@@ -1,17 +1,16 @@
-#include "service/cli/ipt.h"
-
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <limits>
 #include <utility>
 
-#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "api/routes/ipt/streams.h"
 #include "api/routes/ipt/summary.h"
-#include "decoder/base/text.h"
+#include "service/cli/commands.h"
+#include "service/cli/interruption.h"
 #include "service/cli/ipt_source.h"
+#include "service/cli/option_values.h"
 #include "service/cli/symbol_options.h"
 #include "storage/os/console.h"
 
@@ -60,40 +59,34 @@ constexpr std::array<View, 6> kViews = {{{"summary", print_ipt_summary},
                                          {"chrome", print_with_doubts<api::write_ipt_chrome_trace>},
                                          {"packets", api::write_ipt_packets}}};
 
-const View& find_view(const std::string& name) {
-  const auto view = std::ranges::find(kViews, name, &View::name);
-  if (view == kViews.end()) {
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("There is no view \"{}\".", name),
-                "Choose summary, calls, instructions, addresses, chrome, packets or events.");
-  }
-  return *view;
-}
-
-template <typename Number>
-std::optional<Number> ipt_number(const Values& values, const std::string& option, std::string_view what) {
-  if (!values.has(option)) return std::nullopt;
-  const std::string& text = values.get(option);
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size()) return number;
-  throw Error(ErrorCode::kInvalidArgument, fmt::format("{} takes a whole number, and \"{}\" is not one.", option, text),
-              fmt::format("Give {}.", what));
+std::string chosen_view_name(const Values& values) {
+  if (values.has("--through") && !values.has("--view")) return std::string(kEventsView);
+  std::vector<std::string> names;
+  names.reserve(kViews.size() + 1);
+  for (const View& view : kViews) names.emplace_back(view.name);
+  names.emplace_back(kEventsView);
+  return chosen_word(values, "--view", names);
 }
 
 storage::IptViewOptions chosen_ipt_view(const Values& values) {
-  return {.start = ipt_number<int64_t>(values, "--start", "an instruction's index").value_or(0),
-          .count = ipt_number<uint64_t>(values, "--count", "a number of instructions"),
-          .folding = {ipt_number<uint32_t>(values, "--node", "a node from --view calls"),
-                      ipt_number<uint32_t>(values, "--depth", "a number of levels"), !values.has("--unfolded")},
+  const auto small_number = [&](const std::string& option) {
+    const std::optional<uint64_t> number = given_number(values, option, UINT32_MAX);
+    return number ? std::optional(static_cast<uint32_t>(*number)) : std::nullopt;
+  };
+  return {.start = given_signed_number(values, "--start").value_or(0),
+          .count = given_number(values, "--count"),
+          .folding = {small_number("--node"), small_number("--depth"), !values.has("--unfolded")},
           .counts_instructions = values.has("--by-instruction")};
 }
 
+std::optional<storage::EventId> chosen_ipt_event(const Values& values) {
+  const std::optional<uint64_t> id = given_number(values, "--event", std::numeric_limits<storage::EventId>::max());
+  return id ? std::optional(static_cast<storage::EventId>(*id)) : std::nullopt;
+}
+
 std::optional<bool> chosen_import_optimization(const Values& values) {
-  const std::string choice = to_lower_ascii(values.find("--import-optimization").value_or("auto"));
-  if (choice == "auto") return std::nullopt;
-  if (choice == "on" || choice == "off") return choice == "on";
-  throw Error(ErrorCode::kInvalidArgument, fmt::format("--import-optimization cannot be \"{}\".", choice),
-              "Choose auto, on or off.");
+  const std::string choice = chosen_word(values, "--import-optimization", {"auto", "on", "off"});
+  return choice == "auto" ? std::nullopt : std::optional(choice == "on");
 }
 
 IptFiles chosen_ipt_files(const Values& values) {
@@ -110,8 +103,8 @@ IptFiles chosen_ipt_files(const Values& values) {
 
 ExitCode run_decode(const Values& values) {
   const std::optional<std::string> through = values.find("--through");
-  const std::string view_name = to_lower_ascii(values.find("--view").value_or(through ? "events" : "summary"));
-  Progress progress;
+  const std::string view_name = chosen_view_name(values);
+  Progress& progress = interruptible_work();
   OpenIptFiles files(chosen_ipt_files(values), progress);
   if (view_name == kEventsView) {
     os::print(files.list_events(through));
@@ -121,9 +114,9 @@ ExitCode run_decode(const Values& values) {
     throw Error(ErrorCode::kInvalidArgument, "--through narrows the list of events, and no other view.",
                 "Leave out --view to list the events, and then choose one with --event ID.");
   }
-  const View& view = find_view(view_name);
+  const View& view = *std::ranges::find(kViews, view_name, &View::name);
   storage::IptViewOptions options = chosen_ipt_view(values);
-  const auto [input, clock] = files.input(ipt_number<storage::EventId>(values, "--event", "an id from --view events"));
+  const auto [input, clock] = files.input(chosen_ipt_event(values));
   options.clock = clock;
   BatchedOutput output;
   view.print({input, options, progress, output});
@@ -136,7 +129,7 @@ ExitCode run_decode(const Values& values) {
 Command ipt_command() {
   Command decode_command = {
       .name = "decode",
-      .summary = "Decode an Intel PT trace; no service is needed",
+      .summary = "Decode an Intel PT trace",
       .options = with_symbol_options({
           {.name = "FILE",
            .help = "A trace or a ProcessorTrace event's data, as bytes or hex, or an .etl file",
@@ -151,7 +144,7 @@ Command ipt_command() {
           {"--unfolded", "", "A row for each of the calls that repeat", Option::Arity::kFlag},
           {"--by-instruction", "", "In --view chrome, count instructions instead of time", Option::Arity::kFlag},
           {"--image", "PATH@BASE", "A PE file or flat code; a PE file needs no base", Option::Arity::kMany},
-          {"--dump", "PATH", "A minidump or kernel dump that holds the code"},
+          {"--dump", "FILE", "A minidump or kernel dump that holds the code"},
           {"--import-optimization", "MODE", "auto (the default), on or off"},
       }),
       .examples = {"etwlens ipt decode recording.etl --microsoft-symbols --through tcpip.sys",
@@ -159,7 +152,7 @@ Command ipt_command() {
                    "etwlens ipt decode event.hex --dump memory.dmp --view instructions --start -200",
                    "etwlens ipt decode trace.pt --image code.bin@0x401000 --view instructions"},
       .run = run_decode};
-  return {.name = "ipt", .summary = "Work with Intel Processor Trace", .subcommands = {std::move(decode_command)}};
+  return {.name = "ipt", .summary = "Decode Intel Processor Trace", .subcommands = {std::move(decode_command)}};
 }
 
 }  // namespace etwlens::cli

@@ -1,16 +1,32 @@
 #include "service/cli/location.h"
 
-#include "api/routing/spelling.h"
 #include "api/security/credentials.h"
 #include "decoder/base/error.h"
-#include "decoder/base/text.h"
+#include "service/cli/option_values.h"
+#include "storage/os/drives.h"
 #include "storage/os/folder.h"
 #include "storage/os/process.h"
 
 namespace etwlens::cli {
+namespace {
+
+// The StateDirectory of packaging/debian/etwlens.service, and the home of its user.
+constexpr const char* kPackagedFolder = "/var/lib/etwlens";
+
+// Only root and that user can read the packaged service's folder. Others keep to their own.
+std::string usual_data_folder() {
+  const bool has_access = os::is_elevated() || os::environment("HOME") == kPackagedFolder;
+  return has_access && has_packaged_service() ? kPackagedFolder : os::default_data_folder();
+}
+
+}  // namespace
 
 Option data_dir_option() {
   return {"--data-dir", "DIR", "The service's data folder (default: ETWLENS_DATA_DIR, or the usual place)"};
+}
+
+bool has_packaged_service() {
+  return !os::has_windows_paths() && os::exists(kPackagedFolder);
 }
 
 std::string data_folder(const Values& values) {
@@ -19,7 +35,7 @@ std::string data_folder(const Values& values) {
     throw Error(ErrorCode::kInvalidArgument, "--data-dir is empty.", "Name a folder, or leave the option out.");
   }
   if (!folder) folder = os::environment("ETWLENS_DATA_DIR");
-  return os::absolute_path(folder ? *folder : os::default_data_folder());
+  return os::absolute_path(folder ? *folder : usual_data_folder());
 }
 
 Option config_option() {
@@ -27,14 +43,8 @@ Option config_option() {
 }
 
 std::optional<uint16_t> given_port(const Values& values) {
-  const std::optional<std::string> text = values.find("--port");
-  if (!text) return std::nullopt;
-  const std::optional<uint64_t> port = parse_unsigned(*text);
-  if (!port || *port > UINT16_MAX) {
-    throw Error(ErrorCode::kInvalidArgument, "--port cannot be " + api::in_quotes(*text) + '.',
-                "Give a number up to 65535.");
-  }
-  return static_cast<uint16_t>(*port);
+  const std::optional<uint64_t> port = given_number(values, "--port", UINT16_MAX);
+  return port ? std::optional(static_cast<uint16_t>(*port)) : std::nullopt;
 }
 
 std::optional<std::string> given_token() {

@@ -10,6 +10,8 @@
 namespace etwlens::cli {
 
 Option data_dir_option();
+// Whether the Debian package's service has run on this machine.
+bool has_packaged_service();
 // --data-dir, else ETWLENS_DATA_DIR, else the default. Absolute.
 std::string data_folder(const Values& values);
 Option config_option();

@@ -3,6 +3,7 @@
 
 #include "service/cli/commands.h"
 #include "service/cli/connection.h"
+#include "service/cli/option_values.h"
 #include "service/cli/table.h"
 #include "service/cli/terminal.h"
 #include "storage/os/file.h"
@@ -21,16 +22,15 @@ void warn_of_gaps(const api::Json& coverage) {
   const auto events = lost.at("events").get<uint64_t>();
   const auto buffers = lost.at("buffers").get<uint64_t>();
   if (events > 0 || buffers > 0) {
-    print_note(fmt::format("Warning: the recording lost {} events and {} buffers.", events, buffers));
+    print_note(
+        fmt::format("Warning: the recording lost {} and {}.", counted(events, "event"), counted(buffers, "buffer")));
   }
   if (lost.at("outages") != 0) print_note("Warning: the recording was interrupted.");
   if (coverage.at("expired") == true) print_note("Note: the trace's oldest events have expired.");
 }
 
 ExitCode query(const Values& values) {
-  if (values.has("--json") && values.has("--csv")) {
-    throw Error(ErrorCode::kInvalidArgument, "The result can have one format.", "Give either --json or --csv.");
-  }
+  refuse_together(values, "--json", "--csv");
   const std::unique_ptr<ByteSource> sql = sql_of(values.get("SQL"));
   const Connection connection(values);
   api::NamedTexts parameters;
@@ -52,16 +52,17 @@ ExitCode query(const Values& values) {
 }  // namespace
 
 Command query_command() {
-  return {.name = "query",
-          .summary = "Run read-only SQL on a trace",
-          .options = with_connection_options({{.name = "TRACE", .help = "An id, a name, or latest", .required = true},
-                                              {.name = "SQL", .help = "One SELECT, or @FILE", .required = true},
-                                              {"--timeout", "SPAN", "When to give up (default: 10s)"},
-                                              {"--json", "", "Print the API's reply", Option::Arity::kFlag},
-                                              {"--csv", "", "Print CSV, safe for spreadsheets", Option::Arity::kFlag}}),
-          .examples = {"etwlens query latest \"SELECT name, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC\"",
-                       "etwlens query boot.etl \"@slow.sql\" --csv"},
-          .run = query};
+  return {
+      .name = "query",
+      .summary = "Run read-only SQL on a trace",
+      .options = with_connection_options({{.name = "TRACE", .help = "An id, a name, latest or live", .required = true},
+                                          {.name = "SQL", .help = "One SELECT, or @FILE", .required = true},
+                                          {"--timeout", "SPAN", "When to give up (default: 10s)"},
+                                          {"--json", "", "Print the API's reply", Option::Arity::kFlag},
+                                          {"--csv", "", "Print CSV, safe for spreadsheets", Option::Arity::kFlag}}),
+      .examples = {"etwlens query latest \"SELECT name, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC\"",
+                   "etwlens query boot.etl \"@slow.sql\" --csv"},
+      .run = query};
 }
 
 }  // namespace etwlens::cli

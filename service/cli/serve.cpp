@@ -76,16 +76,18 @@ ExitCode serve(const Values& values) {
 }  // namespace
 
 Command serve_command() {
-  return {.name = "serve",
-          .summary = "Run the service in the foreground, on 127.0.0.1",
-          .options = with_symbol_options(
-              {data_dir_option(),
-               {"--port", "N", fmt::format("The port (default: {}; 0 takes a free one)", service::kDefaultPort)},
-               config_option(),
-               {"--demo", "", "Add a made-up trace to explore", Option::Arity::kFlag}}),
-          .examples = {"etwlens serve --demo", "etwlens serve --data-dir traces --port 0",
-                       "etwlens serve --symbol-path build --microsoft-symbols"},
-          .run = serve};
+  return {
+      .name = "serve",
+      .summary = "Run the service in the foreground, on 127.0.0.1",
+      .options = with_symbol_options(
+          {data_dir_option(),
+           {"--port", "N",
+            fmt::format("The port; 0 takes a free one (default: the configuration's, or {})", service::kDefaultPort)},
+           config_option(),
+           {"--demo", "", "Add a made-up trace to explore", Option::Arity::kFlag}}),
+      .examples = {"etwlens serve --demo", "etwlens serve --data-dir traces --port 0",
+                   "etwlens serve --symbol-path build --microsoft-symbols"},
+      .run = serve};
 }
 
 Command config_command() {

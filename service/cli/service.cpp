@@ -23,8 +23,8 @@ namespace {
 constexpr std::chrono::seconds kAnswerPatience(30);
 
 Error not_windows() {
-  return {ErrorCode::kUnsupported, "The service exists only on Windows.",
-          "Here, run `etwlens serve`, which imports and answers but cannot record."};
+  return {ErrorCode::kUnsupported, "`etwlens service` works only on Windows.",
+          "Here, run `etwlens serve`, or with the Debian package use `systemctl start|stop|status etwlens`."};
 }
 
 host::Installer installer() {
@@ -154,10 +154,12 @@ ExitCode run(const Values& values) {
 }  // namespace
 
 Command service_command() {
-  const Option port = {"--port", "N", "The port (default: the configuration's, or 7380)"};
+  const Option port = {"--port", "N",
+                       fmt::format("The port (default: the configuration's, or {})", service::kDefaultPort)};
   return {
       .name = "service",
       .summary = "Install and control the Windows service",
+      .notes = "All but status need an elevated prompt.",
       .subcommands = {
           {.name = "install",
            .summary = "Install or upgrade the service, and start it",
@@ -171,15 +173,26 @@ Command service_command() {
            .options = {{"--delete-data", "", "Also delete the traces and all else in the data folder",
                         Option::Arity::kFlag},
                        {"--data-dir", "DIR", "The data folder, if the service is gone already"}},
+           .examples = {"etwlens service uninstall", "etwlens service uninstall --delete-data"},
            .run = uninstall},
-          {.name = "start", .summary = "Start the service, and wait until it answers", .run = start},
-          {.name = "stop", .summary = "Stop the service, and wait until it has", .run = stop},
-          {.name = "status", .summary = "Tell whether the service runs and records", .run = show_status},
+          {.name = "start",
+           .summary = "Start the service, and wait until it answers",
+           .examples = {"etwlens service start"},
+           .run = start},
+          {.name = "stop",
+           .summary = "Stop the service, and wait until it has",
+           .examples = {"etwlens service stop"},
+           .run = stop},
+          {.name = "status",
+           .summary = "Tell whether the service runs and records",
+           .examples = {"etwlens service status"},
+           .notes = "It exits with 0 if the service runs, else with 3.",
+           .run = show_status},
           {.name = "run",
            .summary = "Be the service. Only Windows runs this",
            .options = with_symbol_options({data_dir_option(), port}),
            .run = run,
-           .is_hidden = true},
+           .heading = kHiddenFromHelp},
       }};
 }
 

@@ -13,6 +13,10 @@ constexpr size_t kBarWidth = 30;
 
 }  // namespace
 
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 void print_lines(std::string_view text) {
   if (!os::is_terminal(os::Stream::kOutput)) {
     os::print(text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,9 @@
 
 // Output that may hold text from traces. None of it puts a control character on a terminal.
 namespace etwlens::cli {
+
+// "1 event", "2 events".
+std::string counted(uint64_t count, std::string_view noun);
 
 // A file or a pipe gets the text unchanged.
 void print_lines(std::string_view text);

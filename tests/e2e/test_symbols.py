@@ -22,6 +22,8 @@ KERNEL_PDB = "ntkrnlmp.pdb/A262CC02BC235BF84C4C44205044422E1/ntkrnlmp.pdb"
 KERNEL_IMAGE = "ntoskrnl.exe/08FAC1777000/ntoskrnl.exe"
 # A reserved name. Only our proxy ever sees it, and takes it for the server on loopback.
 FAR_HOST = "symbols.invalid"
+# Likewise: our proxy tunnels to loopback whatever it is asked for.
+MICROSOFT_HOST, MICROSOFT_PATH = "msdl.microsoft.com", "/download/symbols/"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -38,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(503, b"later")
         elif path == "/symbols/" + KERNEL_PDB:
             self.answer(302, b"", {"Location": "/blob?signed=a%2Fb"})
+        elif path in (MICROSOFT_PATH + KERNEL_IMAGE, MICROSOFT_PATH + KERNEL_PDB):
+            self.answer(200, shared_data("ipt/symbols/" + path.removeprefix(MICROSOFT_PATH)))
         elif path == "/blob":
             body = gzip.compress(shared_data("ipt/symbols/" + KERNEL_PDB))
             self.answer(200, body, {"Content-Encoding": "gzip"}, sent=100 if trouble == "cut" else None)
@@ -166,6 +170,23 @@ class SymbolsTest(unittest.TestCase):
         target, headers = proxy.seen[0]
         self.assertEqual(target, f"{FAR_HOST}:443")
         self.assertEqual(base64.b64decode(headers["Proxy-Authorization"].split()[1]), b"bob:p@ss")
+
+    @posix_only
+    def test_ipt_decode_asks_microsoft_only_when_told_and_keeps_what_it_gets(self) -> None:
+        certificate = self.certificate_for(MICROSOFT_HOST)
+        proxy = self.enterContext(Server(tunnel_port=self.enterContext(Server(certificate)).server_port))
+        (self.scratch / "plain.etl").write_bytes(self.etl)
+        decode = ["ipt", "decode", self.scratch / "plain.etl", "--symbol-proxy", f"127.0.0.1:{proxy.server_port}"]
+        variables = {"SSL_CERT_FILE": str(certificate), "XDG_CACHE_HOME": str(self.scratch), "no_proxy": ""}
+        event = run(*decode, "--view", "events", **variables).stdout.splitlines()[1].split()[0]
+        decode += ["--event", event, "--view", "calls"]
+
+        self.assertNotRegex(run(*decode, **variables).stdout, r"(nt|ntoskrnl)!\w")
+        self.assertEqual(proxy.seen, [])
+        self.assertRegex(run(*decode, "--microsoft-symbols", **variables).stdout, r"(nt|ntoskrnl)!\w")
+        self.assertEqual({target for target, _ in proxy.seen}, {f"{MICROSOFT_HOST}:443"})
+        for name in (KERNEL_IMAGE, KERNEL_PDB):
+            self.assertEqual((self.scratch / "etwlens/symbols" / name).read_bytes(), shared_data("ipt/symbols/" + name))
 
     def test_a_certificate_that_is_not_trusted_or_has_another_name_is_refused(self) -> None:
         certificate = self.certificate_for("localhost")
