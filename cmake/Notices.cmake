@@ -34,7 +34,7 @@ function(library_notice title source_file package)
 endfunction()
 
 file(WRITE "${OUTPUT}" "etwlens links or embeds the works below. Each is followed by its authors' terms.\n")
-notice("cpprestsdk, with changes of ours" FILES "${CPPREST}/license.txt" "${CPPREST}/ThirdPartyNotices.txt")
+notice("cpprestsdk, with changes of ours" FILES "${CPPREST}/license.txt")
 notice(uPlot FILES "${UPLOT}/LICENSE")
 
 if(VCPKG)

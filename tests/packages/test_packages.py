@@ -61,7 +61,7 @@ class PackageTest(unittest.TestCase):
         link_line = output("ninja", "-C", ROOT / "build" / preset, "-t", "commands", "etwlens").splitlines()[-1]
         linked = set(re.findall(r"(?: -l|/lib)(\w+)(?:\.a|\.so[.\d]*)?(?= |$)", link_line)) - PART_OF_WINDOWS
         self.assertIn("cpprest", linked)
-        _, *parts = re.split(r"\n={80}\n(.*)\n={80}\n", (folder / "THIRD-PARTY-NOTICES.txt").read_text())
+        _, *parts = re.split(r"\n={80}\n(.*)\n={80}\n", (folder / "THIRD-PARTY-NOTICES.txt").read_text("utf-8"))
         notices = dict(zip(parts[::2], parts[1::2], strict=True))
         for name in {TITLES[library] for library in linked} | EMBEDDED | set(others):
             text = "".join(text for title, text in notices.items() if name in title)
@@ -171,7 +171,9 @@ class DebianPackage(PackageTest):
 
 class FromSource(PackageTest):
     def test_a_clone_of_the_last_commit_builds_installs_and_serves_the_demo(self) -> None:
-        clone, prefix = self.scratch / "clone", self.scratch / "installed here"
+        # With a space in its path, ccache would compile it all again.
+        clone = Path(self.enterContext(tempfile.TemporaryDirectory())) / "clone"
+        prefix = self.scratch / "installed here"
         output("git", "clone", "--quiet", ROOT.as_uri(), clone)
         output("cmake", "--preset", "release", cwd=clone)
         output("cmake", "--build", "build/release", "--target", "etwlens", cwd=clone)
