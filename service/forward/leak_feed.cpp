@@ -3,7 +3,6 @@
 
 #include "decoder/events/providers.h"
 #include "decoder/heap/blame.h"
-#include "decoder/heap/umdh.h"
 #include "service/forward/feeds.h"
 #include "storage/queries/heap/leaks.h"
 #include "storage/queries/heap/naming.h"

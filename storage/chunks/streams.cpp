@@ -7,7 +7,6 @@
 #include "decoder/events/providers.h"
 #include "decoder/events/schema_catalog.h"
 #include "decoder/events/state_records.h"
-#include "decoder/power/event_ids.h"
 
 namespace etwlens::storage {
 namespace {

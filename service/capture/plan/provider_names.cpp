@@ -6,7 +6,6 @@
 #include "decoder/base/text.h"
 #include "decoder/events/provider_hash.h"
 #include "decoder/events/providers.h"
-#include "decoder/power/event_ids.h"
 
 namespace etwlens::capture {
 namespace {

@@ -7,7 +7,6 @@
 #include "api/routing/spelling.h"
 #include "decoder/base/text.h"
 #include "decoder/events/providers.h"
-#include "decoder/power/event_ids.h"
 #include "service/capture/plan/provider_names.h"
 
 namespace etwlens::capture {

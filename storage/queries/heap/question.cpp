@@ -5,7 +5,6 @@
 #include "decoder/base/units.h"
 #include "decoder/events/providers.h"
 #include "decoder/heap/blame.h"
-#include "decoder/heap/umdh.h"
 #include "storage/queries/heap/leaks.h"
 #include "storage/queries/heap/naming.h"
 #include "storage/store.h"
