@@ -1,7 +1,7 @@
 #include "service/capture/live_capture.h"
 
 #include "service/capture/etw/etw_source.h"
-#include "service/config/ipt_option.h"
+#include "service/capture/ipt_option.h"
 #include "storage/store.h"
 
 namespace etwlens::capture {
@@ -12,7 +12,7 @@ LiveCapture etw_capture(const etw::System* system, storage::Store& store) {
     PlanContext context = plan_context(store);
     context.registered_providers = [system] { return etw::registered_providers(system); };
     if (system != nullptr) context.memory_bytes = system->machine.memory_bytes();
-    context.learned_ipt_option = config::learned_ipt_option(store.folder());
+    context.learned_ipt_option = learned_ipt_option(store.folder());
     return make_plan(request, context);
   };
   return {.make_plan = plan,

@@ -1,13 +1,12 @@
 #include "service/capture/saved_sessions.h"
 
-#include <stdexcept>
 #include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "api/json.h"
 #include "api/log.h"
+#include "decoder/base/error.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
 
@@ -16,13 +15,7 @@ namespace {
 
 using api::Json;
 
-constexpr int kVersion = 1;
-constexpr uint64_t kMaxFileBytes = uint64_t{64} << 20;
-
-std::vector<SavedSession> read_sessions(const std::string& path) {
-  const ByteBuffer content = os::read_file(path, kMaxFileBytes);
-  const Json file = Json::parse(as_text(content));
-  if (file.at("version") != kVersion) throw std::runtime_error("It is from another version of etwlens.");
+std::vector<SavedSession> read_sessions(const Json& file) {
   std::vector<SavedSession> sessions;
   for (const Json& entry : file.at("sessions")) {
     const Json& end = entry.at("end");
@@ -34,15 +27,17 @@ std::vector<SavedSession> read_sessions(const std::string& path) {
 
 }  // namespace
 
-SavedSessions::SavedSessions(const std::string& data_folder) : path_(os::join(data_folder, "sessions.json")) {
-  if (!os::exists(path_)) return;
+SavedSessions::SavedSessions(const std::string& data_folder) : file_(data_folder, kSavedSessionsFormat) {
   try {
-    sessions_ = read_sessions(path_);
-  } catch (const std::exception& failure) {
-    const std::string aside = path_ + ".unreadable";
-    os::rename_durably(path_, aside);
-    log::error(fmt::format("The saved sessions cannot be read, so start them again by hand. The file is now {}. {}",
-                           aside, failure.what()));
+    file_.read([this](const Json& content) { sessions_ = read_sessions(content); });
+  } catch (const Error& error) {
+    std::string remedy = error.remedy();
+    if (error.code() != ErrorCode::kConflict) {
+      const std::string aside = file_.path() + ".unreadable";
+      os::rename_durably(file_.path(), aside);
+      remedy = fmt::format("Start them again by hand. The file is now {}.", aside);
+    }
+    log::error(fmt::format("The saved sessions do not start. {} {}", error.detail(), remedy));
   }
 }
 
@@ -73,8 +68,7 @@ void SavedSessions::replace_with(std::vector<SavedSession> sessions) {
                        {"request", Json::parse(session.request)},
                        {"end", session.end ? Json(session.end->to_string()) : Json()}});
   }
-  const Json file = {{"version", kVersion}, {"sessions", std::move(entries)}};
-  os::write_file_atomically(path_, as_bytes(file.dump(2) + '\n'));
+  file_.write({{"sessions", std::move(entries)}});
   sessions_ = std::move(sessions);
 }
 

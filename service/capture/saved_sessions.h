@@ -6,8 +6,11 @@
 #include <vector>
 
 #include "decoder/base/time.h"
+#include "service/base/state_file.h"
 
 namespace etwlens::capture {
+
+constexpr StateFormat kSavedSessionsFormat{"sessions.json", 1};
 
 struct SavedSession {
   std::string id;
@@ -18,7 +21,7 @@ struct SavedSession {
 // The sessions that start again with the service, in a file of the data folder. Any thread may call.
 class SavedSessions {
  public:
-  // A file that cannot be read is logged and set aside.
+  // A damaged file is logged and set aside. One from a newer etwlens is logged and stays, and add() then throws.
   explicit SavedSessions(const std::string& data_folder);
 
   std::vector<SavedSession> all() const;
@@ -28,7 +31,7 @@ class SavedSessions {
  private:
   void replace_with(std::vector<SavedSession> sessions);
 
-  const std::string path_;
+  const StateFile file_;
   mutable std::mutex mutex_;
   std::vector<SavedSession> sessions_;
 };

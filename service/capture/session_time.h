@@ -2,8 +2,8 @@
 
 #include <mutex>
 
+#include "service/base/time_source.h"
 #include "service/capture/source.h"
-#include "service/capture/time_source.h"
 
 namespace etwlens::capture {
 

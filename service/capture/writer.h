@@ -8,9 +8,9 @@
 #include <thread>
 #include <vector>
 
+#include "service/base/time_source.h"
 #include "service/capture/logbook.h"
 #include "service/capture/session_spec.h"
-#include "service/capture/time_source.h"
 
 namespace etwlens::capture {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "service/config/ipt_option.h"
+#include "service/capture/ipt_option.h"
 #include "service/doctor/subject.h"
 #include "storage/os/folder.h"
 #include "storage/os/process.h"
@@ -29,8 +29,8 @@ Workbench::Workbench(Environment environment, std::string folder)
   connection_.emplace(service_->host(), token);
   call("GET", "/traces");
   if (folder_ != work_folder(environment_.data_folder)) return;
-  if (const auto option = config::learned_ipt_option(environment_.data_folder))
-    config::keep_ipt_option(folder_, *option);
+  if (const auto option = capture::learned_ipt_option(environment_.data_folder))
+    capture::keep_ipt_option(folder_, *option);
 }
 
 Workbench::~Workbench() {

@@ -9,8 +9,8 @@
 #include "decoder/etl/reader.h"
 #include "decoder/events/providers.h"
 #include "decoder/ipt/input/payload.h"
+#include "service/capture/ipt_option.h"
 #include "service/capture/plan/plan.h"
-#include "service/config/ipt_option.h"
 #include "service/doctor/checks.h"
 #include "service/doctor/subject.h"
 #include "storage/os/file.h"
@@ -120,8 +120,8 @@ std::string learn_ipt_option(const Workbench& bench, const ByteSource& recording
     if (!ipt::is_processor_trace(event->type)) continue;
     const std::optional<ipt::Payload> payload = ipt::Payload::parse(event->payload);
     if (!payload) continue;
-    config::keep_ipt_option(bench.environment().data_folder, payload->option);
-    config::keep_ipt_option(bench.folder(), payload->option);
+    capture::keep_ipt_option(bench.environment().data_folder, payload->option);
+    capture::keep_ipt_option(bench.folder(), payload->option);
     return fmt::format(" WPR's option word is {}, which sessions use from now on.", hex_address(payload->option));
   }
   return " WPR recorded no processor trace, so its option word is unknown.";

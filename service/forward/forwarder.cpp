@@ -8,7 +8,7 @@
 
 #include "api/log.h"
 #include "api/routing/problem.h"
-#include "service/capture/target/background.h"
+#include "service/base/background.h"
 #include "service/forward/feeds.h"
 #include "service/forward/pump.h"
 #include "service/forward/shard.h"
@@ -32,13 +32,13 @@ class Forwarder::Worker {
                 insert_rows(settings, table, rows, progress);
               }),
         interval_(settings.interval),
-        thread_([this](capture::Background& self) { work(self); }) {}
+        thread_([this](Background& self) { work(self); }) {}
   ~Worker() { pump_.stop(); }
 
   const Pump& pump() const { return pump_; }
 
  private:
-  void work(capture::Background& self) {
+  void work(Background& self) {
     std::chrono::nanoseconds pause{};
     while (self.sleep_for(pause)) {
       const auto began = std::chrono::steady_clock::now();
@@ -51,7 +51,7 @@ class Forwarder::Worker {
 
   Pump pump_;
   std::chrono::nanoseconds interval_;
-  capture::Background thread_;  // last, so that it ends before what it uses
+  Background thread_;  // last, so that it ends before what it uses
 };
 
 Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store, const api::RuleControl* rules)

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "service/capture/time_source.h"
+#include "service/base/time_source.h"
 #include "service/rules/check.h"
 #include "service/rules/worker.h"
 
@@ -46,7 +46,7 @@ class Checker {
   storage::Store& store_;
   RuleBook& book_;
   const std::function<void()> on_firing_;
-  const capture::TimeSource time_;
+  const TimeSource time_;
   mutable std::mutex mutex_;
   std::map<std::string, Slot> slots_;
   uint64_t versions_ = 0;

@@ -28,8 +28,8 @@ void FakeRecording::restart_service() {
   if (sessions_) lost_before_restart_ = events_lost();
   sessions_.reset();
   store_.reopen();
-  const capture::TimeSource time{.wall = [this] { return windows_.machine.wall_clock(); },
-                                 .steady = [this] { return elapsed(); }};
+  const TimeSource time{.wall = [this] { return windows_.machine.wall_clock(); },
+                        .steady = [this] { return elapsed(); }};
   sessions_.emplace(store(),
                     capture::SessionsOptions{
                         .live = capture::etw_capture(windows_.system(), store()), .min_free_bytes = 0, .time = time});

@@ -1,35 +1,29 @@
 #include "service/capture/etw/machine_settings.h"
 
-#include <utility>
-
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "api/log.h"
-#include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
 #include "service/capture/etw/failures.h"
-#include "storage/os/file.h"
-#include "storage/os/folder.h"
 
 namespace etwlens::etw {
 namespace {
 
-constexpr uint64_t kMaxJournalBytes = 4096;
 constexpr uint32_t kDefaultTimerInterval = 10'000;
 
 }  // namespace
 
-MachineSettings::MachineSettings(const System& system, std::string journal)
-    : system_(system), journal_(std::move(journal)) {
-  if (!os::exists(journal_)) return;
+MachineSettings::MachineSettings(const System& system, const std::string& data_folder)
+    : system_(system), journal_(data_folder, kSamplingJournalFormat) {
   try {
-    const ByteBuffer bytes = os::read_file(journal_, kMaxJournalBytes);
-    system_.machine.enable_privilege(kProfilePrivilege);
-    for (ByteCursor changes(bytes, "The journal"); !changes.at_end();) restore(changes.read<Change>());
+    const std::vector<Change> changes = read_journal();
+    if (!changes.empty()) system_.machine.enable_privilege(kProfilePrivilege);
+    for (const Change& change : changes) restore(change);
+    journal_.remove();
   } catch (const Error& error) {
-    log::warning(fmt::format("The settings in {} were not restored. {}", journal_, error.detail()));
+    log::warning(fmt::format("The sampling settings were not restored. {} {}", error.detail(), error.remedy()));
   }
-  write_journal();
 }
 
 uint32_t MachineSettings::hold(Setting setting, uint32_t value) {
@@ -86,16 +80,31 @@ Status MachineSettings::set_interval(uint32_t source, uint32_t interval) const {
                                      ByteWriter().write(ProfileInterval{source, interval}).view());
 }
 
+std::vector<MachineSettings::Change> MachineSettings::read_journal() const {
+  std::vector<Change> changes;
+  journal_.read([&changes](const api::Json& content) {
+    if (content.at("exit_latency").get<bool>()) changes.push_back({kExitLatency});
+    for (const api::Json& entry : content.at("intervals")) {
+      changes.push_back(
+          {entry.at("source").get<Setting>(), entry.at("before").get<uint32_t>(), entry.at("value").get<uint32_t>()});
+    }
+  });
+  return changes;
+}
+
 // A full disk must not keep a session from starting or stopping.
 void MachineSettings::write_journal() const {
-  if (held_.empty()) {
-    os::try_remove(journal_);
-    return;
+  api::Json intervals = api::Json::array();
+  for (const auto& [setting, held] : held_) {
+    if (setting == kExitLatency) continue;
+    intervals.push_back({{"source", setting}, {"before", held.change.before}, {"value", held.change.value}});
   }
-  ByteWriter changes;
-  for (const auto& [setting, held] : held_) changes.write(held.change);
   try {
-    os::write_file_atomically(journal_, changes.view());
+    if (held_.empty()) {
+      journal_.remove();
+    } else {
+      journal_.write({{"exit_latency", held_.contains(kExitLatency)}, {"intervals", intervals}});
+    }
   } catch (const Error& error) {
     log::warning(fmt::format("A crash would leave the sampling settings changed. {}", error.detail()));
   }

@@ -4,10 +4,14 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "service/base/state_file.h"
 #include "service/capture/etw/etw_api.h"
 
 namespace etwlens::etw {
+
+constexpr StateFormat kSamplingJournalFormat{"sampling-journal.json", 1};
 
 // Settings that hold for the whole machine and outlive a process: each profile source's interval, and exit latency
 // sampling. The first session to hold one sets it, so that no recording sees it change, and the last restores it.
@@ -18,14 +22,13 @@ class MachineSettings {
   static constexpr Setting kExitLatency = 0xFFFFFFFF;
 
   // Restores what the journal says that a crash left changed.
-  MachineSettings(const System& system, std::string journal);
+  MachineSettings(const System& system, const std::string& data_folder);
 
   // Gives the value in force, which Windows or an earlier holder may have chosen.
   uint32_t hold(Setting setting, uint32_t value);
   void release(Setting setting);
 
  private:
-  // As in the journal.
   struct Change {
     Setting setting = 0;
     uint32_t before = 0;
@@ -40,10 +43,11 @@ class MachineSettings {
   void restore(const Change& change) const;
   std::optional<uint32_t> interval_of(uint32_t source) const;
   Status set_interval(uint32_t source, uint32_t interval) const;
+  std::vector<Change> read_journal() const;
   void write_journal() const;
 
   System system_;
-  std::string journal_;
+  StateFile journal_;
   std::mutex mutex_;
   std::map<Setting, Held> held_;
 };

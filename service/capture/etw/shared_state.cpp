@@ -34,6 +34,6 @@ SharedState::SharedState(const System& windows, EtwOptions etw_options)
     : system(windows),
       options(std::move(etw_options)),
       names(options.data_folder),
-      settings(system, os::join(options.data_folder, "sampling-journal")) {}
+      settings(system, options.data_folder) {}
 
 }  // namespace etwlens::etw

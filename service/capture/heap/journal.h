@@ -3,10 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "service/base/state_file.h"
 #include "service/capture/heap/image_options.h"
 #include "service/capture/target/target.h"
 
 namespace etwlens::capture {
+
+constexpr StateFormat kHeapJournalFormat{"heap-journal.json", 1};
 
 // All heap tracking that etwlens may have turned on and has not yet turned off.
 struct HeapJournal {

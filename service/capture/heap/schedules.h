@@ -3,8 +3,8 @@
 #include <list>
 #include <optional>
 
+#include "service/base/background.h"
 #include "service/capture/heap/snapshot_taker.h"
-#include "service/capture/target/background.h"
 
 namespace etwlens::capture {
 

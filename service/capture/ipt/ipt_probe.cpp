@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "api/log.h"
+#include "service/base/background.h"
 #include "service/capture/ipt/ring_trace.h"
-#include "service/capture/target/background.h"
 #include "storage/names.h"
 
 namespace etwlens::capture {

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "api/capture_control.h"
+#include "service/base/time_source.h"
 #include "service/capture/source.h"
-#include "service/capture/time_source.h"
 
 namespace etwlens::storage {
 class Store;

@@ -191,7 +191,7 @@ TEST_CASE_FIXTURE(Machine, "only a bare image name reaches the registry") {
 TEST_CASE_FIXTURE(Machine, "a journal that cannot be read is kept, and no change is made") {
   for (const std::string_view text :
        {"{", "[]", R"({"version":2})",
-        R"({"version":1,"processes":[],"images":[{"image":"a\\b.exe","events":false,"persist":false,"had_key":false,)"
+        R"({"version":1,"processes":[],"images":[{"image":"a\\b.exe","kind":"events","persist":false,"had_key":false,)"
         R"("had_value":false}]})"}) {
     os::write_file_atomically(journal(), as_bytes(text));
     {

@@ -206,11 +206,22 @@ TEST_CASE_FIXTURE(ScriptedMachine, "a saved session that cannot start is listed 
 
 TEST_CASE_FIXTURE(ScriptedMachine, "a file of saved sessions that cannot be read is set aside") {
   const std::string path = os::join(store.folder(), "sessions.json");
-  for (const char* content : {"{\"vers", R"({"version": 2, "sessions": []})", R"({"version": 1, "sessions": [7]})"}) {
+  for (const char* content : {"{\"vers", R"({"sessions": []})", R"({"version": 1, "sessions": [7]})"}) {
     os::write_file_atomically(path, as_bytes(content));
     CHECK(SavedSessions(store.folder()).all().empty());
     CHECK(as_text(os::read_file(path + ".unreadable", 100)) == content);
   }
+}
+
+TEST_CASE_FIXTURE(ScriptedMachine, "saved sessions from a newer etwlens are left as they are") {
+  const std::string path = os::join(store.folder(), "sessions.json");
+  constexpr std::string_view kNewer = R"({"version": 2, "sessions": "of another shape"})";
+  os::write_file_atomically(path, as_bytes(kNewer));
+  restart_service();
+  sessions->start_saved();
+  CHECK(contains(error_from([&] { start(R"({"persist": true})"); }).detail(), "newer etwlens"));
+  sessions->stop(start(), store.progress());
+  CHECK(as_text(os::read_file(path, 100)) == kNewer);
 }
 
 TEST_CASE_FIXTURE(ScriptedMachine, "without ETW nothing starts, and the status says why") {

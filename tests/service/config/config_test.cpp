@@ -5,7 +5,6 @@
 #include <doctest/doctest.h>
 
 #include "decoder/base/text.h"
-#include "service/config/ipt_option.h"
 #include "storage/os/file.h"
 #include "tests/support/errors.h"
 #include "tests/support/temp_folder.h"
@@ -148,13 +147,6 @@ TEST_CASE("the configuration is the one given, else the data folder's, and one t
   CHECK(load({}, folder.path()).port == 2);
   CHECK(load(folder.file("config.json.txt"), folder.path()).port == 1);
   CHECK(error_from([&] { load(folder.file("missing.json"), folder.path()); }).code() == ErrorCode::kNotFound);
-}
-
-TEST_CASE("WPR's option word is kept in the data folder") {
-  const testing::TempFolder folder;
-  CHECK_FALSE(learned_ipt_option(folder.path()));
-  keep_ipt_option(folder.path(), 0x5030001);
-  CHECK(learned_ipt_option(folder.path()) == 0x5030001);
 }
 
 }  // namespace

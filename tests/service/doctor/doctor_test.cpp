@@ -12,7 +12,7 @@
 #include "decoder/writers/etl_writer.h"
 #include "decoder/writers/heap_writer.h"
 #include "decoder/writers/kernel_events.h"
-#include "service/config/ipt_option.h"
+#include "service/capture/ipt_option.h"
 #include "service/doctor/subject.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
@@ -168,11 +168,26 @@ TEST_CASE_FIXTURE(Patient, "doctor keeps WPR's option word, and tells which even
   windows.etw.accepts_ipt_option = [](uint64_t option) { return (option >> 24) >= 3; };
   const Finding finding = try_step("wpr ipt");
   CHECK(wpr_calls == Words{"-cancel", "-start", "-stop"});
-  CHECK(config::learned_ipt_option(environment.data_folder) == kWprOption);
+  CHECK(capture::learned_ipt_option(environment.data_folder) == kWprOption);
   CHECK(finding.verdict == Verdict::kUnproven);
   CHECK(contains(finding.detail, "We recorded 1 of WPR's 2 kinds"));
   CHECK(contains(finding.detail, "ProcessorTrace"));
   CHECK(contains(finding.detail, "0x5030001"));
+}
+
+TEST_CASE("an option word from a newer etwlens is neither used nor replaced, and a damaged one is replaced") {
+  const testing::TempFolder folder;
+  const std::string path = folder.file("ipt-option.json");
+  CHECK_FALSE(capture::learned_ipt_option(folder.path()));
+  os::write_file_atomically(path, as_bytes(R"({"version": 2, "option": "0x1"})"));
+  CHECK_FALSE(capture::learned_ipt_option(folder.path()));
+  CHECK(testing::error_from([&] { capture::keep_ipt_option(folder.path(), 1); }).code() == ErrorCode::kConflict);
+  for (const char* damaged : {"", "[]", "0x1", R"({"version": 1, "option": "soon"})"}) {
+    os::write_file_atomically(path, as_bytes(damaged));
+    CHECK_FALSE(capture::learned_ipt_option(folder.path()));
+    capture::keep_ipt_option(folder.path(), kWprOption);
+    CHECK(capture::learned_ipt_option(folder.path()) == kWprOption);
+  }
 }
 
 TEST_CASE_FIXTURE(Patient, "doctor passes recordings that agree, and cancels a WPR that fails") {

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "service/capture/time_source.h"
+#include "service/base/time_source.h"
 
 namespace etwlens::testing {
 
@@ -16,7 +16,7 @@ class ManualTime {
 
   Nanos steady() const { return steady_; }
   FileTime wall() const { return kStart.plus(steady_ + wall_steps_); }
-  capture::TimeSource source() const {
+  TimeSource source() const {
     return {.wall = [this] { return wall(); }, .steady = [this] { return steady(); }};
   }
 

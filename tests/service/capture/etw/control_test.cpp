@@ -31,7 +31,7 @@ void check_nothing_is_left(Rig& rig) {
   CHECK(rig.fake.etw.interval() == FakeEtw::kDefaultInterval);
   CHECK(rig.fake.etw.interval(FakeEtw::kCacheMisses) == 65'536);
   CHECK(!rig.fake.machine.exit_latency_percent());
-  CHECK(!os::exists(os::join(rig.store.folder(), "sampling-journal")));
+  CHECK(!os::exists(os::join(rig.store.folder(), "sampling-journal.json")));
 }
 
 TEST_CASE("a session makes its calls in the recommended order") {
@@ -212,7 +212,7 @@ TEST_CASE("after a crash our loggers and settings are reclaimed, and nobody else
   const EtwSources other_service(rig.fake.system(), {.data_folder = other_folder.path()});
   auto always_on = rig.start(preset("default"), true);
   auto busy = rig.start(everything());
-  const std::string journal = os::join(rig.store.folder(), "sampling-journal");
+  const std::string journal = os::join(rig.store.folder(), "sampling-journal.json");
   const ByteBuffer noted = os::read_file(journal, 4096);
   rig.fake.crash([&] {
     always_on.reset();
@@ -233,6 +233,17 @@ TEST_CASE("after a crash our loggers and settings are reclaimed, and nobody else
   CHECK(rig.fake.etw.session_names() == Strings{"NT Kernel Logger"});
   rig.fake.etw.stop_from_outside("NT Kernel Logger");
   check_nothing_is_left(rig);
+}
+
+TEST_CASE("a sampling journal from a newer etwlens is left as it is, and sessions still run") {
+  Rig rig;
+  const std::string journal = os::join(rig.store.folder(), "sampling-journal.json");
+  constexpr std::string_view kNewer = R"({"version": 2})";
+  os::write_file_atomically(journal, as_bytes(kNewer));
+  rig.sources.emplace(rig.fake.system(), rig.options);
+  rig.record(sampling(2000));
+  CHECK(rig.fake.etw.interval() == FakeEtw::kDefaultInterval);
+  CHECK(as_text(os::read_file(journal, 100)) == kNewer);
 }
 
 TEST_CASE("a logger that still has our name at a start is replaced") {

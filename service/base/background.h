@@ -8,7 +8,7 @@
 
 #include "decoder/base/progress.h"
 
-namespace etwlens::capture {
+namespace etwlens {
 
 // A thread that mostly sleeps. Its destructor cancels it and waits.
 class Background {
@@ -41,4 +41,4 @@ class Background {
   std::thread thread_;
 };
 
-}  // namespace etwlens::capture
+}  // namespace etwlens

@@ -5,9 +5,10 @@
 
 #include "decoder/base/time.h"
 
-namespace etwlens::capture {
+namespace etwlens {
 
-// The clocks that sessions go by. Tests put in their own, so that days pass at once. Any thread may call them.
+// The clocks that sessions and rules go by. Tests put in their own, so that days pass at once. Any thread may call
+// them.
 struct TimeSource {
   std::function<FileTime()> wall = FileTime::now;
   // Never steps, and counts from any moment.
@@ -16,4 +17,4 @@ struct TimeSource {
   };
 };
 
-}  // namespace etwlens::capture
+}  // namespace etwlens
