@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "service/base/trace_kinds.h"
 #include "service/capture/event_queue.h"
 #include "service/capture/plan/plan.h"
 #include "service/capture/source.h"
@@ -11,8 +12,6 @@
 
 namespace etwlens::capture {
 
-constexpr const char* kLiveKind = "live";
-constexpr const char* kReplayKind = "replay";
 // A replay loses nothing while its writer waits for readers.
 constexpr std::chrono::seconds kReplayReaderPatience{5};
 

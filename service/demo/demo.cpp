@@ -6,12 +6,10 @@
 #include "decoder/writers/etl_writer.h"
 #include "service/demo/crash.h"
 #include "service/demo/hang.h"
-#include "service/demo/io.h"
 #include "service/demo/ledger_driver.h"
 #include "service/demo/power.h"
 #include "service/demo/programs.h"
 #include "service/demo/story.h"
-#include "service/demo/traced_call.h"
 #include "storage/import/import.h"
 
 namespace etwlens::demo {

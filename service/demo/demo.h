@@ -18,7 +18,7 @@ namespace etwlens::demo {
 ByteBuffer etl_file();
 
 // Imports it under the name "demo", marked as made up, unless the store has it already. An older version's is replaced.
-// A made-up kernel dump comes with it, as "demo-crash". Returns the first one's id.
+// Two made-up kernel dumps come with it, as "demo-crash" and "demo-hang". Returns the first one's id.
 std::string install(storage::Store& store);
 
 // Replays that trace in a loop as the trace "live", in place of the one that an earlier run left.

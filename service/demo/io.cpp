@@ -1,8 +1,7 @@
-#include "service/demo/io.h"
-
 #include <random>
 
 #include "decoder/writers/io_events.h"
+#include "service/demo/story.h"
 
 namespace etwlens::demo {
 namespace {

@@ -19,7 +19,7 @@ void play_as_live(storage::Store& store, capture::Sessions& sessions, const std:
   sessions.start(
       capture::SessionSpec{.recorder = {.session = kSession,
                                         .name = "made-up-live",
-                                        .kind = capture::kReplayKind,
+                                        .kind = kReplayKind,
                                         .made_up = true,
                                         .is_always_on = true,
                                         .retention = kRetention,

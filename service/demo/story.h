@@ -67,5 +67,9 @@ Events machine_events();
 Events cpu_events();
 Events network_events();
 Events heap_events();
+// Disks, files, hard faults and the registry.
+Events io_events();
+// orders.exe has the ledger driver total each order, and the processor records each call. One call fails.
+Events traced_call_events();
 
 }  // namespace etwlens::demo

@@ -1,5 +1,3 @@
-#include "service/demo/traced_call.h"
-
 #include <string>
 
 #include "decoder/ipt/input/payload.h"

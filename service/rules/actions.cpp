@@ -9,6 +9,7 @@
 #include "api/log.h"
 #include "api/routing/problem.h"
 #include "decoder/base/units.h"
+#include "service/base/trace_kinds.h"
 #include "storage/ingest/excerpt_writer.h"
 #include "storage/live/recorder.h"
 
@@ -107,7 +108,7 @@ bool Actions::is_due(const PendingAction& pending, const api::RuleRequest& rule)
   const TimeRange range = range_to_keep(pending.firing, rule.actions.keep.value());
   // Waiting for late stacks is not worth it once expiry is nearer to the range than that.
   const Nanos settling = trace.has_expired({.from = range.from - kSettlingTime}) ? 0 : kSettlingTime;
-  const bool is_quiet = trace.kind == "live" && waited > rule.actions.keep->after + kSettlingTime;
+  const bool is_quiet = trace.kind == kLiveKind && waited > rule.actions.keep->after + kSettlingTime;
   return trace.state != storage::TraceState::kRecording || trace.last_ts >= range.to + settling || is_quiet;
 }
 
@@ -212,7 +213,7 @@ uint32_t Actions::running_pid(const api::Firing& firing, Progress& progress) con
     throw Error(ErrorCode::kInvalidArgument, "The condition's row names no process.", "Give the row a column pid.");
   }
   const storage::TraceReader reader = store_.read(firing.trace, progress);
-  if (reader.info().kind != "live" || reader.info().state != storage::TraceState::kRecording) {
+  if (!records_this_machine(reader.info())) {
     throw Error(ErrorCode::kConflict, "The trace is not recording this machine, so its pids mean nothing here.",
                 "Let the rule watch the trace live, or a running session.");
   }

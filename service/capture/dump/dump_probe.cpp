@@ -4,6 +4,7 @@
 
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
+#include "service/base/trace_kinds.h"
 #include "storage/import/dump_import.h"
 #include "storage/ingest/trace_writer.h"
 #include "storage/names.h"
@@ -59,8 +60,7 @@ storage::TraceLabel label_of_dump(const storage::Store& store, const Target& tar
   storage::DumpOrigin origin;
   const std::string named = request.trace ? store.trace(*request.trace).id : "";
   for (const storage::TraceInfo& trace : store.traces()) {
-    const bool records_here = trace.kind == "live" && trace.state == storage::TraceState::kRecording;
-    if (records_here || trace.id == named) origin.tied_to.push_back(trace.id);
+    if (records_this_machine(trace) || trace.id == named) origin.tied_to.push_back(trace.id);
   }
   std::string name = "dump-kernel";
   if (target.pid != kKernelDumpPid) {

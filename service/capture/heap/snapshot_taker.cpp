@@ -6,6 +6,7 @@
 
 #include "api/log.h"
 #include "decoder/writers/heap_writer.h"
+#include "service/base/trace_kinds.h"
 #include "service/capture/heap/stack_traces.h"
 #include "service/capture/sessions.h"
 #include "storage/store.h"
@@ -104,7 +105,7 @@ class SnapshotTaker::Turn {
 
 std::string SnapshotTaker::recording_trace(const std::string& id_or_name) const {
   const storage::TraceInfo trace = store_.trace(id_or_name);
-  if (trace.state == storage::TraceState::kRecording && trace.kind == "live") return trace.id;
+  if (records_this_machine(trace)) return trace.id;
   throw Error(ErrorCode::kConflict,
               fmt::format("The trace {} is not recording this machine, so no snapshot can be added to it.", trace.name),
               "Use the trace live, or start a session with the profile heap and use its trace.");

@@ -70,7 +70,6 @@ std::optional<uint64_t> either(std::optional<uint64_t> left, std::optional<uint6
 
 void merge(ProviderPlan& provider, ProviderPlan other) {
   if (provider.capture_state_only && !other.capture_state_only) std::swap(provider, other);
-  provider.non_paged |= other.non_paged;
   provider.capture_state_at_start = either(provider.capture_state_at_start, other.capture_state_at_start);
   provider.capture_state_at_stop = either(provider.capture_state_at_stop, other.capture_state_at_stop);
   if (other.capture_state_only && !provider.capture_state_only) return;
@@ -193,7 +192,6 @@ Plan finish(Draft draft, const api::CaptureRequest::Buffers& asked, const PlanCo
   plan.rundowns = {.power = plan.masks.has(masks::kPower),
                    .topology = plan.masks.has(masks::kCpuConfig),
                    .file_names = plan.masks.has(masks::kFileName)};
-  plan.non_paged = std::ranges::any_of(plan.providers, &ProviderPlan::non_paged);
 
   if (draft.buffers.empty()) draft.buffers = {plan.processor_trace ? kLargeBuffers : kUsualBuffers};
   plan.buffers = buffer_plan(draft, draft.buffers, asked, context);

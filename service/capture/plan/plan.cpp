@@ -115,7 +115,6 @@ void add_provider(Draft& draft, const Request::Provider& provider, ProviderNames
        .level = provider.level,
        .keywords = provider.keywords,
        .stacks = provider.stacks,
-       .non_paged = writes_from_kernel(named->guid),
        .capture_state_at_start = provider.capture_state ? std::optional(provider.keywords) : std::nullopt,
        .pids = provider.pids,
        .event_ids = provider.event_ids});
@@ -164,10 +163,6 @@ std::vector<WprFile> wpr_files(const storage::ArtifactStore& artifacts) {
 }
 
 }  // namespace
-
-bool Plan::has_source(std::string_view name) const {
-  return std::ranges::count(sources, name, &PlannedSource::name) > 0;
-}
 
 PlanContext plan_context(storage::Store& store) {
   return {.uploaded_providers = [&store] { return uploaded_providers(store.artifacts()); },

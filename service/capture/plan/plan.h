@@ -55,7 +55,6 @@ struct ProviderPlan {
   uint8_t level = 0;
   uint64_t keywords = 0;  // match any
   bool stacks = false;
-  bool non_paged = false;  // it writes from the kernel
   // Keywords to ask for its state with, once the consumer runs and just before the session stops.
   std::optional<uint64_t> capture_state_at_start;
   std::optional<uint64_t> capture_state_at_stop;
@@ -112,12 +111,10 @@ struct Plan {
   std::vector<uint32_t> heap_snapshot_pids;  // to turn tracking on for
   Rundowns rundowns;
   BufferPlan buffers;
-  bool non_paged = false;                 // some provider needs such buffers; a system logger always has them
   std::optional<Nanos> default_duration;  // for sources that flood
   std::vector<PlannedSource> sources;
   std::vector<std::string> ignored;  // sentences: what was asked for and will not be done
 
-  bool has_source(std::string_view name) const;
   friend bool operator==(const Plan&, const Plan&) = default;
 };
 

@@ -13,18 +13,17 @@ namespace {
 struct Builtin {
   std::string_view name;
   Guid guid;
-  bool writes_from_kernel = false;
 };
 
 constexpr Guid kDotNetRuntime = "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4"_guid;
 
 constexpr auto kBuiltins = std::to_array<Builtin>({
-    {"Microsoft-Windows-Kernel-Processor-Power", providers::kProcessorPower, true},
-    {"Microsoft.Windows.Kernel.Timer", providers::kKernelTimer, true},
+    {"Microsoft-Windows-Kernel-Processor-Power", providers::kProcessorPower},
+    {"Microsoft.Windows.Kernel.Timer", providers::kKernelTimer},
     {"Microsoft-Windows-Heap-Snapshot", providers::kHeapSnapshot},
-    {"Microsoft-Windows-Kernel-Process", providers::kKernelProcess, true},
-    {"Microsoft-Windows-Kernel-Network", providers::kKernelNetwork, true},
-    {"Microsoft-Windows-TCPIP", "2f07e2ee-15db-40f1-90ef-9d7ba282188a"_guid, true},
+    {"Microsoft-Windows-Kernel-Process", providers::kKernelProcess},
+    {"Microsoft-Windows-Kernel-Network", providers::kKernelNetwork},
+    {"Microsoft-Windows-TCPIP", "2f07e2ee-15db-40f1-90ef-9d7ba282188a"_guid},
     {"Microsoft-Windows-DotNETRuntime", kDotNetRuntime},
     {"DotNetProvider", kDotNetRuntime},  // WPR's name for it
 });
@@ -34,11 +33,6 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
 std::string builtin_provider_name(const Guid& guid) {
   const auto builtin = std::ranges::find(kBuiltins, guid, &Builtin::guid);
   return builtin == kBuiltins.end() ? guid.to_string() : std::string(builtin->name);
-}
-
-bool writes_from_kernel(const Guid& guid) {
-  const auto builtin = std::ranges::find(kBuiltins, guid, &Builtin::guid);
-  return builtin != kBuiltins.end() && builtin->writes_from_kernel;
 }
 
 std::optional<NamedProvider> ProviderNames::find(std::string_view name) {

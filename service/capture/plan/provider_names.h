@@ -11,8 +11,6 @@ namespace etwlens::capture {
 
 // Its GUID as text, if it has no name here.
 std::string builtin_provider_name(const Guid& guid);
-// Whether it is known to: paged buffers would silently get none of its events.
-bool writes_from_kernel(const Guid& guid);
 
 // Finds providers by what users call them. It asks the context at most once, and must not outlive it.
 class ProviderNames {

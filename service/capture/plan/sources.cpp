@@ -41,7 +41,7 @@ struct Preset {
 };
 
 ProviderPlan builtin_provider(const Guid& guid) {
-  return {.guid = guid, .name = builtin_provider_name(guid), .non_paged = writes_from_kernel(guid)};
+  return {.guid = guid, .name = builtin_provider_name(guid)};
 }
 
 std::vector<ProviderPlan> power_providers() {

@@ -54,7 +54,6 @@ void add_provider(Draft& draft, const wprp::Provider& provider, ProviderNames& n
                       .level = provider.level,
                       .keywords = provider.keywords,
                       .stacks = provider.stacks,
-                      .non_paged = provider.non_paged || writes_from_kernel(named->guid),
                       .capture_state_at_start = provider.capture_state_at_start,
                       .capture_state_at_stop = provider.capture_state_at_stop,
                       .capture_state_only = provider.capture_state_only,

@@ -25,7 +25,7 @@ capture::SessionSpec spec_for(Rig& rig, const capture::Plan& plan) {
   rig.sources.emplace(rig.fake.system(), rig.options);
   return {.recorder = {.session = "0123456789abcdef",
                        .name = "test",
-                       .kind = capture::kLiveKind,
+                       .kind = kLiveKind,
                        .retention = {.min_free_bytes = 0}},
           .make_source = [&rig, plan] { return rig.sources->make(plan, false); },
           .plan = plan};

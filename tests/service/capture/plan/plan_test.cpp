@@ -27,6 +27,10 @@ using Ids = std::vector<uint16_t>;
 
 constexpr Guid kMadeUp = "11111111-2222-3333-4444-555555555555"_guid;
 
+bool has_source(const Plan& plan, std::string_view name) {
+  return std::ranges::count(plan.sources, name, &PlannedSource::name) > 0;
+}
+
 Plan plan_from(const api::Json& given, const PlanContext& context) {
   return make_plan(api::read_capture_request(api::Arguments(api::check_parameters(api::capture_parameters(), given))),
                    context);
@@ -80,7 +84,6 @@ TEST_CASE("the plan for an empty request records processes, loader, power and he
   CHECK(plan.masks.words == Words{0x7, 0, 0x4218000, 0, 0x8000});
   CHECK(plan.rundowns == Rundowns{.power = true, .topology = true});
   CHECK(plan.exit_latency_percent == 10);
-  CHECK(plan.non_paged);
   CHECK_FALSE(plan.default_duration);
   REQUIRE(plan.providers.size() == 3);
   CHECK(plan.providers[0].guid == "0f67e49f-fe51-4e9f-b490-6f2948cc6027"_guid);
@@ -94,8 +97,8 @@ TEST_CASE("the plan for an empty request records processes, loader, power and he
 TEST_CASE("every source and preset makes a plan with nothing ignored") {
   for (const Description& source : all_sources()) {
     const Plan plan = make_plan({.sources = {std::string(source.name)}});
-    CHECK_MESSAGE(plan.has_source(source.name), source.name);
-    CHECK(plan.has_source("processes"));
+    CHECK_MESSAGE(has_source(plan, source.name), source.name);
+    CHECK(has_source(plan, "processes"));
     CHECK(plan.ignored.empty());
   }
   for (const Description& preset : all_presets()) CHECK(plan_named(preset.name).ignored.empty());
@@ -150,7 +153,7 @@ TEST_CASE("a plan gives heap events and their stacks a session of their own") {
   CHECK(plan.heap_snapshot_pids.empty());
 
   const Plan snapshots = plan_of(R"({"heap": {"pids": 12}})");
-  CHECK(snapshots.has_source("heap_snapshot"));
+  CHECK(has_source(snapshots, "heap_snapshot"));
   CHECK(snapshots.heap_snapshot_pids == std::vector<uint32_t>{12});
   CHECK_FALSE(snapshots.heap_events);
 }
@@ -166,12 +169,11 @@ TEST_CASE("a plan finds providers by GUID, hashed name and registered name") {
   CHECK(hashed.providers.at(0) ==
         ProviderPlan{"a214eced-be64-5e23-fac1-1d7b9052efa4"_guid, "CSharpTraceLoggingEventSource", 255, UINT64_MAX});
   CHECK(hashed.providers.at(1).name == "Microsoft-Windows-Kernel-Process");
-  CHECK(hashed.non_paged);
   CHECK(asked == 0);
 
   const Plan text = plan_of(R"({"providers": "made-up-provider:0x8000000000000010:4:stacks"})", context);
   CHECK(text.providers.at(0) == ProviderPlan{kMadeUp, "Made-Up-Provider", 4, 0x8000000000000010, true});
-  CHECK(text.has_source("loader"));
+  CHECK(has_source(text, "loader"));
   CHECK(
       text ==
       plan_of(
@@ -278,12 +280,12 @@ TEST_CASE("a plan picks an uploaded profile by id, name or file, as wpr.exe does
       {{"a3", "mine.wprp", wprp_of(profile_of("CPU", "Light", "Alpc") + profile_of("CPU", "Verbose", "Registry"))},
        {"a2", "mine.wprp", wprp_of(profile_of("CPU", "Verbose", "Pool"))},
        {"a1", "other.wprp", wprp_of(profile_of("CPU", "Light", "DPC") + profile_of("Solo", "Light", "Handle"))}});
-  CHECK(plan_named("CPU.Verbose.File", context).has_source("registry"));
-  CHECK(plan_named("solo", context).has_source("handles"));
-  CHECK(plan_named("C:\\traces\\Mine.wprp!CPU", context).has_source("registry"));
-  CHECK(plan_named("mine.wprp!cpu.light", context).has_source("alpc"));
-  CHECK(plan_named("mine.wprp", context).has_source("registry"));
-  CHECK(plan_named("a2!CPU", context).has_source("pool"));
+  CHECK(has_source(plan_named("CPU.Verbose.File", context), "registry"));
+  CHECK(has_source(plan_named("solo", context), "handles"));
+  CHECK(has_source(plan_named("C:\\traces\\Mine.wprp!CPU", context), "registry"));
+  CHECK(has_source(plan_named("mine.wprp!cpu.light", context), "alpc"));
+  CHECK(has_source(plan_named("mine.wprp", context), "registry"));
+  CHECK(has_source(plan_named("a2!CPU", context), "pool"));
   CHECK(plan_named("cpu", context) == plan_named("CPU"));
   CHECK(contains(refusal_of(R"({"profile": "CPU.Light"})", context), "mine.wprp!CPU.Light"));
   CHECK(contains(refusal_of(R"({"profile": "other.wprp"})", context), "several profiles"));
@@ -310,7 +312,7 @@ TEST_CASE("a plan uses the store's profiles and the provider names of its manife
                                       "guid='{}'/></events></instrumentation></instrumentationManifest>",
                                       kMadeUp.to_string())));
   const Plan plan = plan_of(R"({"profile": "Mine", "providers": "My-App"})", plan_context(store));
-  CHECK(plan.has_source("alpc"));
+  CHECK(has_source(plan, "alpc"));
   CHECK(plan.providers.at(0).guid == kMadeUp);
 }
 
@@ -339,7 +341,7 @@ TEST_CASE("a plan's switches and sources do not depend on the order of the reque
     api::CaptureRequest request;
     for (size_t index = random() % 6 + 1; index-- > 0;) request.sources.emplace_back(sources[index].name);
     const Plan plan = make_plan(request);
-    for (const std::string& name : request.sources) CHECK(plan.has_source(name));
+    for (const std::string& name : request.sources) CHECK(has_source(plan, name));
     std::ranges::reverse(request.sources);
     CHECK(make_plan(request).masks == plan.masks);
     CHECK(make_plan(request).sources == plan.sources);
