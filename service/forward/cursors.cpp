@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "storage/sqlite/stored_format.h"
-
 namespace etwlens::forward {
 namespace {
 
@@ -13,10 +11,10 @@ CREATE TABLE cursors(name TEXT, queue TEXT, position INTEGER, newest INTEGER, ex
   PRIMARY KEY(name, queue)) WITHOUT ROWID;
 )sql"};
 
-constexpr sqlite::StoredFormat kCursorFormat{
-    .name = "forwarding cursor file", .application_id = 0x45544C46, .steps = kCursorSteps};
-
 }  // namespace
+
+const sqlite::StoredFormat kCursorFormat{
+    .name = "forwarding cursor file", .application_id = 0x45544C46, .steps = kCursorSteps};
 
 CursorFile::CursorFile(const std::string& path) : database_(path, sqlite::Database::Access::kCreate) {
   kCursorFormat.migrate(database_);

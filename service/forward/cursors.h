@@ -8,8 +8,11 @@
 #include <string_view>
 
 #include "storage/sqlite/database.h"
+#include "storage/sqlite/stored_format.h"
 
 namespace etwlens::forward {
+
+extern const sqlite::StoredFormat kCursorFormat;
 
 struct Cursor {
   int64_t position = 0;  // the shard has every row up to here

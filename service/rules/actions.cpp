@@ -72,8 +72,7 @@ void Actions::wake() {
 }
 
 uint64_t Actions::bytes_of(const std::string& rule) const {
-  const std::vector<std::string> ids = book_.traces_made_by(rule);
-  const std::set<std::string> made(ids.begin(), ids.end());
+  const std::set<std::string> made = book_.traces_made_by(rule);
   uint64_t bytes = 0;
   for (const storage::TraceInfo& trace : store_.traces()) bytes += made.contains(trace.id) ? trace.bytes : 0;
   return bytes;
@@ -120,10 +119,10 @@ void Actions::attempt(const PendingAction& pending, const api::RuleRequest& rule
   if (++action.attempts > allowed) {
     action.state = ActionState::kFailed;
     action.note = "It was interrupted, as by a stop of the service.";
-    book_.update(firing.id, action);
+    book_.update(firing, action);
     return;
   }
-  book_.update(firing.id, action);
+  book_.update(firing, action);
   try {
     action.note.clear();
     perform(firing, rule, action, progress);
@@ -144,7 +143,15 @@ void Actions::attempt(const PendingAction& pending, const api::RuleRequest& rule
       next_postings_[firing.id] = std::chrono::steady_clock::now() + pause;
     }
   }
-  book_.update(firing.id, action);
+  book_.update(firing, action);
+  if (!action.trace.empty()) forget_deleted_traces(firing.rule);
+}
+
+// The book is read first, so a trace that is made meanwhile is not taken for a deleted one.
+void Actions::forget_deleted_traces(const std::string& rule) {
+  std::set<std::string> deleted = book_.traces_made_by(rule);
+  for (const storage::TraceInfo& trace : store_.traces()) deleted.erase(trace.id);
+  book_.forget_traces(deleted);
 }
 
 void Actions::perform(const api::Firing& firing, const api::RuleRequest& rule, api::FiringAction& action,
@@ -156,10 +163,7 @@ void Actions::perform(const api::Firing& firing, const api::RuleRequest& rule, a
       action.snapshot = means_.take_heap_snapshot(firing.trace, running_pid(firing, progress), progress);
       break;
     case Kind::kDump: action.trace = dump(firing, rule, progress); break;
-    case Kind::kWebhook:
-      post_firing(find_webhook(means_.webhooks, rule.actions.webhook.value()),
-                  book_.firings_after(firing.id - 1, 1, "").at(0), progress);
-      break;
+    case Kind::kWebhook: post(firing, rule, progress); break;
   }
 }
 
@@ -205,6 +209,11 @@ std::string Actions::dump(const api::Firing& firing, const api::RuleRequest& rul
   std::string trace = means_.take_dump(running_pid(firing, progress), trace_name_for(firing) + "-dump", progress);
   discard_unless_it_fits(trace, rule);
   return trace;
+}
+
+void Actions::post(api::Firing firing, const api::RuleRequest& rule, Progress& progress) const {
+  if (rule.actions.keep) firing.kept_as = trace_name_for(firing);
+  post_firing(find_webhook(means_.webhooks, rule.actions.webhook.value()), firing, progress);
 }
 
 // A pid from a replay, or of a process that has ended, would be some other process here.

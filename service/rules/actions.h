@@ -41,10 +41,12 @@ class Actions {
   std::optional<Nanos> take_next(std::span<const Kind> kinds, Progress& progress);
   bool is_due(const PendingAction& pending, const api::RuleRequest& rule) const;
   void attempt(const PendingAction& pending, const api::RuleRequest& rule, Progress& progress);
+  void forget_deleted_traces(const std::string& rule);
   void perform(const api::Firing& firing, const api::RuleRequest& rule, api::FiringAction& action, Progress& progress);
   void keep(const api::Firing& firing, const api::RuleRequest& rule, api::FiringAction& action, Progress& progress);
   std::string record(const api::Firing& firing, const api::RuleRequest& rule) const;
   std::string dump(const api::Firing& firing, const api::RuleRequest& rule, Progress& progress);
+  void post(api::Firing firing, const api::RuleRequest& rule, Progress& progress) const;
   uint32_t running_pid(const api::Firing& firing, Progress& progress) const;
   uint64_t room_for(const api::RuleRequest& rule, uint64_t least) const;
   void discard_unless_it_fits(const std::string& trace, const api::RuleRequest& rule);

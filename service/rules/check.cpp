@@ -5,21 +5,13 @@
 #include <fmt/core.h>
 
 #include "api/routing/spelling.h"
+#include "service/rules/watched_trace.h"
 #include "storage/queries/rules/fresh_events.h"
 
 namespace etwlens::rules {
 namespace {
 
 using storage::RuleCauses;
-
-// An earlier trace is checked to its end before the rule moves on.
-std::optional<storage::TraceInfo> trace_to_check(const storage::Store& store, const std::string& watched,
-                                                 const Cursor& cursor) {
-  for (storage::TraceInfo& trace : store.traces()) {
-    if (trace.id == cursor.trace && trace.last_event_id > cursor.event) return std::move(trace);
-  }
-  return find_watched_trace(store, watched);
-}
 
 std::vector<api::FiringAction> actions_to_take(const api::RuleActions& asked) {
   using Kind = api::FiringAction::Kind;
@@ -106,34 +98,19 @@ class Judge {
 
 }  // namespace
 
-std::optional<storage::TraceInfo> find_watched_trace(const storage::Store& store, const std::string& watched) {
-  std::optional<storage::TraceInfo> named;
-  std::optional<storage::TraceInfo> of_session;
-  for (storage::TraceInfo& trace : store.traces()) {
-    if (trace.state == storage::TraceState::kUnreadable) continue;
-    const bool is_live = trace.is_always_on && trace.state == storage::TraceState::kRecording;
-    if (trace.id == watched || trace.name == watched || (is_live && watched == "live")) {
-      named = std::move(trace);
-    } else if (!watched.empty() && trace.session == watched) {
-      of_session = std::move(trace);
-    }
-  }
-  return named ? named : of_session;
-}
-
 CheckResult check_rule(storage::Store& store, RuleBook& book, const api::RuleRequest& request, const SavedRule& saved,
                        Progress& progress) {
   CheckResult result{.cursor = saved.cursor};
-  const std::optional<storage::TraceInfo> trace = trace_to_check(store, request.trace, saved.cursor);
-  if (!trace) {
+  const std::optional<Place> place = place_to_check(store, request.trace, saved.cursor);
+  if (!place) {
     result.check.reason = fmt::format("It is waiting for a trace called {}.", api::in_quotes(request.trace));
     return result;
   }
-  result.check.trace = trace->id;
-  if (trace->id != saved.cursor.trace) result.cursor = {.trace = trace->id};
-  if (trace->last_event_id <= result.cursor.event) return result;
+  result.check.trace = place->trace.id;
+  result.cursor = place->cursor;
+  if (place->trace.last_event_id <= result.cursor.event) return result;
 
-  storage::TraceReader reader = store.read(trace->id, progress);
+  storage::TraceReader reader = store.read(place->trace.id, progress);
   const storage::RuleCondition& condition = request.condition;
   const storage::FreshEvents fresh = storage::find_fresh_events(reader, condition, result.cursor.event);
   result.cursor.event = fresh.last_id;

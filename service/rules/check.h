@@ -1,14 +1,12 @@
 #pragma once
 
-#include <optional>
+#include <map>
+#include <vector>
 
 #include "service/rules/rule_book.h"
 #include "storage/store.h"
 
 namespace etwlens::rules {
-
-// The newest trace of that id or name, or else of that session.
-std::optional<storage::TraceInfo> find_watched_trace(const storage::Store& store, const std::string& watched);
 
 struct CheckResult {
   Cursor cursor;

@@ -42,6 +42,18 @@ std::vector<Watch> Checker::watches() const {
 
 void Checker::put(Watch watch) {
   const std::lock_guard lock(mutex_);
+  replace(std::move(watch));
+}
+
+Watch Checker::change(const std::string& name, const std::function<void(Watch&)>& edit) {
+  const std::lock_guard lock(mutex_);
+  Watch watch = slots_.at(name).watch;
+  edit(watch);
+  replace(watch);
+  return watch;
+}
+
+void Checker::replace(Watch watch) {
   book_.save(watch.saved);
   Slot& slot = slots_[watch.saved.name];
   slot = {.watch = std::move(watch), .version = ++versions_, .saved_at = time_.steady()};

@@ -28,6 +28,8 @@ class Checker {
   std::vector<Watch> watches() const;
   // These save the change. A check of that rule which is under way comes to nothing.
   void put(Watch watch);
+  // Of a rule that exists. No check ends between reading it and saving it, and nothing changes if `edit` throws.
+  Watch change(const std::string& name, const std::function<void(Watch&)>& edit);
   void remove(const std::string& name);
 
  private:
@@ -39,6 +41,7 @@ class Checker {
     uint32_t timeouts = 0;  // in a row
   };
 
+  void replace(Watch watch);  // under the mutex
   std::optional<Nanos> check_next(Progress& progress);
   void accept(Slot& slot, CheckResult& result, Nanos now);
   void reject(Slot& slot, const Error& error);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,8 +10,11 @@
 #include "api/rule_control.h"
 #include "storage/queries/rules/causes.h"
 #include "storage/sqlite/database.h"
+#include "storage/sqlite/stored_format.h"
 
 namespace etwlens::rules {
+
+extern const sqlite::StoredFormat kBookFormat;
 
 constexpr int64_t kMaxLoggedFirings = 100'000;
 
@@ -17,6 +22,8 @@ constexpr int64_t kMaxLoggedFirings = 100'000;
 struct Cursor {
   std::string trace;  // empty if it has seen none
   storage::EventId event = 0;
+  // The other traces that answered to the watched name when the rule came to this one. They are not news if it goes.
+  std::vector<std::string> passed;
 };
 
 struct SavedRule {
@@ -43,6 +50,14 @@ struct PendingAction {
   std::string definition;  // of the rule when it fired
 };
 
+// The firings of one run of the service. Ids are used again if the file is replaced or restored, but a name never is.
+struct FiringSeries {
+  std::string name;
+  int64_t first = 0;
+  int64_t last = 0;
+  int64_t first_logged = 0;  // those before it have left the log
+};
+
 // The file rules.db: the rules, the log of firings, and the actions that are still to be done. Any thread may call.
 class RuleBook {
  public:
@@ -61,17 +76,23 @@ class RuleBook {
   std::vector<api::Firing> firings_after(int64_t id, size_t limit, const std::string& rule);
   std::vector<api::Firing> firings_before(int64_t id, size_t limit, const std::string& rule);
 
+  std::vector<FiringSeries> firing_series();
+
   // Oldest first.
   std::vector<PendingAction> pending(std::span<const api::FiringAction::Kind> kinds);
-  void update(int64_t firing, const api::FiringAction& action);
-  // Some may have been deleted since.
-  std::vector<std::string> traces_made_by(const std::string& rule);
+  void update(const api::Firing& firing, const api::FiringAction& action);
+  // Also those of firings that have left the log. Some may have been deleted since.
+  std::set<std::string> traces_made_by(const std::string& rule);
+  void forget_traces(const std::set<std::string>& traces);
 
  private:
+  void save_passed_traces(const SavedRule& rule);
   void add(CausedFiring& caused, const std::string& definition);
+  void trim_log(int64_t last_id);
   std::vector<api::Firing> select_firings(std::string_view comparison, std::string_view order, int64_t id, size_t limit,
                                           const std::string& rule);
 
+  const std::string series_;
   std::mutex mutex_;
   sqlite::Database database_;
 };

@@ -7,6 +7,7 @@
 
 #include "api/log.h"
 #include "api/routing/spelling.h"
+#include "service/rules/watched_trace.h"
 
 namespace etwlens::rules {
 namespace {
@@ -97,17 +98,15 @@ api::RuleInfo Rules::define(const api::RuleRequest& request, IfPresent if_presen
 
 api::RuleInfo Rules::set_enabled(const std::string& name, bool enabled) {
   const std::lock_guard lock(changing_);
-  Watch watch = find(name);
-  if (watch.saved.disabled_reason.empty() == enabled) return info_of(watch);
-  watch.saved.disabled_reason = enabled ? "" : kDisabledOnRequest;
-  if (enabled) {
+  if (const Watch watch = find(name); watch.saved.disabled_reason.empty() == enabled) return info_of(watch);
+  return info_of(checker_->change(name, [this, enabled](Watch& watch) {
+    watch.saved.disabled_reason = enabled ? "" : kDisabledOnRequest;
+    if (!enabled) return;
     watch.request = api::parse_rule_request(watch.saved.definition);
     check_names(watch.request);
     watch.saved.firings = 0;
-    if (!watch.request.history) watch.saved.cursor = end_of_watched(watch.request);
-  }
-  checker_->put(watch);
-  return info_of(watch);
+    if (!watch.request.history) watch.saved.cursor = end_of_watched_trace(store_, watch.request.trace);
+  }));
 }
 
 void Rules::remove(const std::string& name) {
@@ -148,6 +147,11 @@ std::vector<api::Firing> Rules::firings_before(int64_t id, size_t limit, const s
   return book_->firings_before(id, limit, rule);
 }
 
+std::vector<FiringSeries> Rules::firing_series() const {
+  require_running();
+  return book_->firing_series();
+}
+
 void Rules::check_names(const api::RuleRequest& request) const {
   if (request.actions.webhook) find_webhook(means_.webhooks, *request.actions.webhook);
   if (request.actions.record) means_.check_capture(request.actions.record->capture);
@@ -170,12 +174,7 @@ Watch Rules::new_watch(const api::RuleRequest& request) const {
                     .definition = request.json,
                     .disabled_reason = request.enabled ? "" : kDisabledOnRequest,
                     .after_firing = book_->last_firing(),
-                    .cursor = request.history ? Cursor() : end_of_watched(request)}};
-}
-
-Cursor Rules::end_of_watched(const api::RuleRequest& request) const {
-  const std::optional<storage::TraceInfo> trace = find_watched_trace(store_, request.trace);
-  return trace ? Cursor{trace->id, trace->last_event_id} : Cursor();
+                    .cursor = request.history ? Cursor() : end_of_watched_trace(store_, request.trace)}};
 }
 
 Watch Rules::find(const std::string& name) const {

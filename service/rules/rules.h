@@ -27,13 +27,13 @@ class Rules final : public api::RuleControl {
   api::Firing firing(int64_t id) const override;
   std::vector<api::Firing> firings_after(int64_t id, size_t limit, const std::string& rule) const override;
   std::vector<api::Firing> firings_before(int64_t id, size_t limit, const std::string& rule) const override;
+  std::vector<FiringSeries> firing_series() const;
 
  private:
   void load(const std::vector<api::RuleRequest>& configured);
   void check_names(const api::RuleRequest& request) const;
   void check_sql(const api::RuleRequest& request, Progress& progress) const;
   Watch new_watch(const api::RuleRequest& request) const;
-  Cursor end_of_watched(const api::RuleRequest& request) const;
   Watch find(const std::string& name) const;
   api::RuleInfo info_of(const Watch& watch) const;
   void require_running() const;

@@ -269,6 +269,45 @@ TEST_CASE("a keep waits for the time after, survives a restart, and stays within
   CHECK(rig.rules->rule("r").bytes == kept.bytes);
 }
 
+TEST_CASE("a rule's traces count against its max_bytes after their firings have left the log") {
+  RulesRig rig;
+  rig.means.take_dump = [&rig](uint32_t, const std::string& name, Progress&) { return rig.store.add({}, name); };
+  rig.start();
+  rig.define(fmt::format(R"({}, "actions": {{"dump": true}})", kEachRetransmit));
+  rig.store_events({retransmit_at(10)});
+  const storage::TraceInfo first = rig.store->trace(rig.settled(1).actions.at(0).trace);
+
+  rig.rules.reset();
+  sqlite::Database(os::join(rig.store.folder(), "rules.db"), sqlite::Database::Access::kReadWrite)
+      .execute(fmt::format("UPDATE sqlite_sequence SET seq = {}", kMaxLoggedFirings));
+  rig.start();
+  rig.store_events({retransmit_at(20)});
+  const storage::TraceInfo second = rig.store->trace(rig.settled(kMaxLoggedFirings + 1).actions.at(0).trace);
+  CHECK(error_from([&] { rig.rules->firing(1); }).code() == ErrorCode::kNotFound);
+  CHECK(rig.rules->rule("r").bytes == first.bytes + second.bytes);
+  rig.store->delete_trace(first.id);
+  CHECK(rig.rules->rule("r").bytes == second.bytes);
+}
+
+TEST_CASE("when the watched trace is deleted, older ones of its name do not fire, and a new one does") {
+  RulesRig rig;
+  const api::RuleRequest rule = RulesRig::request(fmt::format(R"({}, "trace": "daily")", kEachRetransmit));
+  const auto fired_after_restart = [&] {
+    rig.saved = RuleBook(rig.store.folder()).rules().at(0);
+    return rig.fired(rule);
+  };
+  rig.store.add({retransmit_at(1)}, "daily");
+  const std::string middle = rig.store.add({retransmit_at(2)}, "daily");
+  const std::string newest = rig.store.add({retransmit_at(3)}, "daily");
+  CHECK(rig.fired(rule) == Times{3});
+  for (const std::string& trace : {newest, middle}) {
+    rig.store->delete_trace(trace);
+    CHECK(fired_after_restart().empty());
+  }
+  rig.store.add({retransmit_at(4)}, "daily");
+  CHECK(fired_after_restart() == Times{4});
+}
+
 TEST_CASE("a firing records, snapshots and dumps its process, but not one that has ended") {
   RulesRig rig;
   api::SessionRequest session;
