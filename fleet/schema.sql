@@ -32,9 +32,11 @@ CREATE TABLE IF NOT EXISTS etwlens.interrupts_local (
 ) ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(time) ORDER BY (host, trace, id);
 
 -- A row is the latest judgement of one process, with an element in each array for each of its leaks. It has no
--- partitions, because a judgement must replace those of earlier months.
+-- partitions, because a judgement must replace those of earlier months. The highest revision wins, here and in
+-- faults_local, since an insert that timed out may be stored after a later one.
 CREATE TABLE IF NOT EXISTS etwlens.leaks_local (
     host String, trace String, id Int64, time DateTime('UTC'), time_ns Int64,
+    revision UInt64,
     source String,
     origin String,
     process String,
@@ -45,10 +47,11 @@ CREATE TABLE IF NOT EXISTS etwlens.leaks_local (
     places Array(String),
     stacks Array(String),
     leaked Array(Int64)
-) ENGINE = ReplacingMergeTree ORDER BY (host, trace, id, source);
+) ENGINE = ReplacingMergeTree(revision) ORDER BY (host, trace, id, source);
 
 CREATE TABLE IF NOT EXISTS etwlens.faults_local (
     host String, trace String, id Int64, time DateTime('UTC'), time_ns Int64,
+    revision UInt64,
     dump String,
     process String,
     code String,
@@ -56,8 +59,9 @@ CREATE TABLE IF NOT EXISTS etwlens.faults_local (
     signature String,
     signature_text String,
     basis String
-) ENGINE = ReplacingMergeTree ORDER BY (host, trace, id);
+) ENGINE = ReplacingMergeTree(revision) ORDER BY (host, trace, id);
 
+-- A host whose rules.db was replaced uses its ids again, so they alone do not tell firings apart.
 CREATE TABLE IF NOT EXISTS etwlens.firings_local (
     host String, trace String, id Int64, time DateTime('UTC'), time_ns Int64,
     ts Int64,
@@ -65,8 +69,8 @@ CREATE TABLE IF NOT EXISTS etwlens.firings_local (
     pid Nullable(Int64),
     value Nullable(Float64),
     details String,
-    kept_trace String
-) ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(time) ORDER BY (host, trace, id);
+    kept_as String
+) ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(time) ORDER BY (host, trace, id, rule, ts);
 
 CREATE TABLE IF NOT EXISTS etwlens.events_all AS etwlens.events_local
 ENGINE = Distributed(etwlens, etwlens, events_local);

@@ -7,7 +7,7 @@
 namespace etwlens::forward {
 namespace {
 
-constexpr Table kFaultsTable = {"faults", "dump, process, code, code_name, signature, signature_text, basis"};
+constexpr Table kFaultsTable = {"faults", "revision, dump, process, code, code_name, signature, signature_text, basis"};
 
 // A dump is read again when the kernel's PDB arrives, which raises its revision.
 int64_t position_of_dump(const storage::TraceInfo& trace) {
@@ -31,6 +31,7 @@ class FaultFeed final : public Feed {
     const storage::TraceInfo& trace = reader.info();
     if (const std::optional<storage::DumpFault> fault = storage::dump_fault(reader)) {
       rows.add(trace.id, 0, fault->time.value_or(trace.start))
+          .integer(trace.revision)
           .text(trace.name)
           .text(fault->process)
           .text(hex_address(fault->code))

@@ -6,8 +6,8 @@
 
 #include "service/forward/feed.h"
 
-namespace etwlens::api {
-class RuleControl;
+namespace etwlens::rules {
+class Rules;
 }
 
 namespace etwlens::storage {
@@ -24,6 +24,6 @@ std::unique_ptr<Feed> interrupt_feed(storage::Store& store, Nanos longer_than);
 std::unique_ptr<Feed> leak_feed(storage::Store& store);
 std::unique_ptr<Feed> fault_feed(storage::Store& store);
 
-std::unique_ptr<Feed> firing_feed(const api::RuleControl& rules);
+std::unique_ptr<Feed> firing_feed(const rules::Rules& rules);
 
 }  // namespace etwlens::forward

@@ -28,8 +28,8 @@ class Forwarder::Worker {
  public:
   Worker(std::unique_ptr<Feed> feed, CursorFile& cursors, const Settings& settings)
       : pump_(std::move(feed), cursors, settings.host,
-              [&settings](const Table& table, const Rows& rows, const Progress& progress) {
-                insert_rows(settings, table, rows, progress);
+              [shard = Shard(settings)](const Table& table, const Rows& rows, const Progress& progress) mutable {
+                shard.insert(table, rows, progress);
               }),
         interval_(settings.interval),
         thread_([this](Background& self) { work(self); }) {}
@@ -54,7 +54,7 @@ class Forwarder::Worker {
   Background thread_;  // last, so that it ends before what it uses
 };
 
-Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store, const api::RuleControl* rules)
+Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store, const rules::Rules* rules)
     : settings_(std::move(settings)) {
   if (!settings_) return;
   const auto start = [this](std::unique_ptr<Feed> feed) {
@@ -70,9 +70,9 @@ Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store, co
   } catch (const std::exception&) {
     workers_.clear();
     const Error cause = api::current_error();
-    obstacle_ = {FileTime::now(),
-                 Error(cause.code(), fmt::format("Forwarding could not start. {}", cause.detail()),
-                       "Delete forward.db in the data folder and restart etwlens, which sends all that it holds.")};
+    obstacle_ = {FileTime::now(), Error(cause.code(), fmt::format("Forwarding could not start. {}", cause.detail()),
+                                        "Mend the cause, or move forward.db out of the data folder to send all that is "
+                                        "held. Then restart the service.")};
     log::error(fmt::format("{} {}", obstacle_->error.detail(), obstacle_->error.remedy()));
   }
 }

@@ -7,8 +7,8 @@
 #include "api/forward_status.h"
 #include "service/forward/settings.h"
 
-namespace etwlens::api {
-class RuleControl;
+namespace etwlens::rules {
+class Rules;
 }
 
 namespace etwlens::storage {
@@ -24,7 +24,7 @@ class Forwarder {
  public:
   // Without settings it does nothing. If it cannot start, status() says why, and the service goes on.
   // Without `rules` it sends no firings.
-  Forwarder(std::optional<Settings> settings, storage::Store& store, const api::RuleControl* rules);
+  Forwarder(std::optional<Settings> settings, storage::Store& store, const rules::Rules* rules);
   ~Forwarder();
 
   api::ForwardStatus status() const;

@@ -13,7 +13,7 @@ namespace etwlens::forward {
 namespace {
 
 constexpr Table kLeaksTable = {"leaks",
-                               "source, origin, process, pid, snapshots, duration_ns, "
+                               "revision, source, origin, process, pid, snapshots, duration_ns, "
                                "verdicts, places, stacks, leaked"};
 
 constexpr size_t kFewestSnapshots = 3;
@@ -82,6 +82,7 @@ class LeakFeed final : public Feed {
     }
     const storage::SnapshotInfo& last = judged.snapshots.back().info;
     rows.add(trace.id, last.process ? static_cast<int64_t>(*last.process) : last.pid, last.time.value_or(trace.start))
+        .integer(trace.last_event_id)
         .text(heap::name_of(last.source))
         .text(trace.kind)
         .text(last.process_name)

@@ -28,7 +28,7 @@ class Rows {
   // Begins a row with the columns that every table has.
   Rows& add(std::string_view trace, int64_t id, FileTime time);
   Rows& text(std::string_view value);                  // String
-  Rows& integer(int64_t value);                        // Int64
+  Rows& integer(int64_t value);                        // Int64, or UInt64 if it is not negative
   Rows& id_or_null(uint32_t id);                       // Nullable(Int64)
   Rows& number_or_null(std::optional<double> number);  // Nullable(Float64)
   Rows& array(size_t elements);                        // Array, whose elements follow

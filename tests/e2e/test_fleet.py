@@ -152,6 +152,13 @@ class FleetTest(unittest.TestCase):
             [{"ts": 10_000_000, "pid": 12, "value": 1.5, "second": "2026-01-01 00:00:00"}],
         )
 
+    def test_an_older_judgement_that_is_stored_late_replaces_no_newer_one(self) -> None:
+        shard = self.shards[0]
+        for revision in (2, 1):
+            shard.execute(f"INSERT INTO etwlens.leaks_local (host, revision) VALUES ('late', {revision})")
+        held = shard.rows("SELECT revision FROM etwlens.leaks_all FINAL WHERE host = 'late'")
+        self.assertEqual(held, [{"revision": 2}])
+
     def test_a_refusal_is_told_without_the_password_and_promtool_accepts_the_metrics(self) -> None:
         password = "not-the-password"
         service = self.serve("locked-out", password=password, events=["*"])

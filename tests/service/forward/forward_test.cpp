@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 #include <random>
 #include <set>
 
@@ -10,7 +11,9 @@
 #include "service/forward/forwarder.h"
 #include "service/forward/pump.h"
 #include "service/forward/shard.h"
+#include "service/rules/rules.h"
 #include "storage/live/recorder.h"
+#include "storage/os/file.h"
 #include "tests/support/errors.h"
 #include "tests/support/storage/test_store.h"
 
@@ -66,15 +69,15 @@ class MadeUpFeed final : public Feed {
 };
 
 struct PumpRig {
-  enum class Shard { kUp, kDown, kLosesItsReply };
+  enum class Health { kUp, kDown, kLosesItsReply };
 
   void restart(std::unique_ptr<Feed> feed = nullptr) {
     pump.reset();
     file.emplace(folder.file("forward.db"));
     pump.emplace(feed ? std::move(feed) : std::make_unique<MadeUpFeed>(log), *file, "host",
                  [this](const Table&, const Rows&, const Progress&) {
-                   if (shard != Shard::kDown) stored.insert(log.batch.begin(), log.batch.end());
-                   if (shard != Shard::kUp) throw Error(ErrorCode::kNotFound, "No reply came.", "Wait.");
+                   if (shard != Health::kDown) stored.insert(log.batch.begin(), log.batch.end());
+                   if (shard != Health::kUp) throw Error(ErrorCode::kNotFound, "No reply came.", "Wait.");
                  });
   }
 
@@ -92,7 +95,7 @@ struct PumpRig {
 
   testing::TempFolder folder;
   MadeUpLog log;
-  Shard shard = Shard::kUp;
+  Health shard = Health::kUp;
   std::set<int64_t> stored;
   std::optional<CursorFile> file;
   std::optional<Pump> pump;
@@ -110,10 +113,10 @@ TEST_CASE_FIXTURE(PumpRig, "through outages, lost replies and restarts, each row
     log.grow(static_cast<int>(random() % 4));
     if (random() % 3 == 0 && !log.held.empty()) log.held.erase(std::next(log.held.begin(), random() % log.held.size()));
     if (random() % 40 == 0) restart();
-    shard = static_cast<Shard>(random() % 3);
+    shard = static_cast<Health>(random() % 3);
     pump->run_round();
   }
-  shard = Shard::kUp;
+  shard = Health::kUp;
   const api::ForwardedTable table = drain();
   CHECK(std::ranges::includes(stored, log.held));
   CHECK(table.expired > 0);
@@ -129,7 +132,7 @@ TEST_CASE_FIXTURE(PumpRig, "what goes with a deleted queue is counted, even acro
   restart();
   log.grow(2);
   drain();
-  shard = Shard::kDown;
+  shard = Health::kDown;
   log.grow(10);
   CHECK(drain().backlog == 10);
   log.exists = false;
@@ -144,9 +147,9 @@ TEST_CASE_FIXTURE(PumpRig, "what had expired before forwarding was turned on is 
   log.grow(10);
   log.held = {2, 9, 10};
   restart();
-  shard = Shard::kDown;
+  shard = Health::kDown;
   CHECK(drain().backlog == 3);
-  shard = Shard::kUp;
+  shard = Health::kUp;
   log.held.erase(9);
   restart();
   CHECK(drain().expired == 1);
@@ -187,13 +190,13 @@ TEST_CASE_FIXTURE(PumpRig, "a recording's events that expire during an outage ar
                               .kind = "live",
                               .retention = {.max_age = 10 * kNanosPerSecond, .min_free_bytes = 0}},
                              {.start = kStart, .pointer_size = 8});
-  shard = Shard::kDown;
+  shard = Health::kDown;
   for (int second = 0; second < kSeconds; ++second) {
     recorder.add({.type = type, .raw_time = second * kTicksPerSecond});
     recorder.commit(kStart.plus(second * kNanosPerSecond));
     pump->run_round();
   }
-  shard = Shard::kUp;
+  shard = Health::kUp;
   const api::ForwardedTable table = drain();
   CHECK(table.sent == store->trace(recorder.trace_id()).events);
   CHECK(table.sent < kSeconds);
@@ -211,16 +214,96 @@ TEST_CASE("a cursor file from a newer etwlens stops forwarding, and nothing else
   CHECK(contains(status.last_failure->error.detail(), "format version 99"));
 }
 
-TEST_CASE("credentials go in headers, and a 200 that says anything is a failure") {
-  std::string target;
-  const http::Server echo({}, [&target](const std::shared_ptr<http::Exchange>& exchange) {
-    target = exchange->head().target;
-    exchange->reply({.body = "Sign in, " + std::string(exchange->head().headers.get("X-ClickHouse-Key").value_or(""))});
-  });
-  const Settings settings{.shards = {"http://127.0.0.1:" + std::to_string(echo.port())}, .password = "secret"};
-  const Error error = error_from([&] { insert_rows(settings, kNumbers, Rows("host"), Progress()); });
-  CHECK(error.detail().ends_with("It answered 200: Sign in, ***"));
-  CHECK_FALSE(contains(target, "secret"));
+TEST_CASE_FIXTURE(PumpRig,
+                  "the firings of a rules.db that was replaced or restored while forwarding was off are sent") {
+  testing::TestStore store;
+  const std::string path = os::join(store.folder(), "rules.db");
+  const auto fire = [&store](size_t count) {
+    std::vector<rules::CausedFiring> firings(count);
+    rules::RuleBook(store.folder()).save({.name = "r", .disabled_reason = "It is made up."}, firings);
+  };
+  const auto forward_all = [&] {
+    const rules::Rules rules(store.store(), {}, {});
+    restart(firing_feed(rules));
+    const api::ForwardedTable table = drain();
+    pump.reset();
+    return std::pair(table.sent, table.expired);
+  };
+  fire(2);
+  const ByteBuffer backup = os::read_file(path, 1 << 20);
+  fire(1);
+  CHECK(forward_all() == std::pair<uint64_t, uint64_t>(3, 0));
+
+  os::write_file_atomically(path, backup);
+  fire(4);
+  CHECK(forward_all() == std::pair<uint64_t, uint64_t>(7, 0));
+
+  os::remove(path);
+  fire(10);
+  CHECK(forward_all() == std::pair<uint64_t, uint64_t>(17, 0));
+}
+
+// A made-up server, which notes what it is asked.
+struct ShardRig {
+  Error failure() {
+    return error_from([this] { insert(); });
+  }
+  void insert() { shard.insert(kNumbers, Rows("host"), Progress()); }
+  // For each request since the last call, whether it asked to wait for storage.
+  std::vector<bool> waits() {
+    const std::lock_guard lock(mutex);
+    return std::exchange(asked_to_wait, {});
+  }
+  void answer(http::Response response, bool knows_setting = true) {
+    const std::lock_guard lock(mutex);
+    reply = std::move(response);
+    is_current = knows_setting;
+  }
+
+  void take(http::Exchange& exchange) {
+    const std::lock_guard lock(mutex);
+    const bool waits = contains(exchange.head().target, "wait_for_async_insert=1&");
+    asked_to_wait.push_back(waits);
+    if (contains(exchange.head().target, "secret") || exchange.head().headers.get("X-ClickHouse-Key") != "secret") {
+      exchange.reply({.status = 403, .body = "The password is not in its header alone."});
+    } else if (waits && !is_current) {
+      exchange.reply({.status = 404, .body = "Code: 115, e.displayText() = DB::Exception: Unknown setting"});
+    } else {
+      exchange.reply(reply);
+    }
+  }
+
+  std::mutex mutex;
+  http::Response reply;
+  bool is_current = true;
+  std::vector<bool> asked_to_wait;
+  http::Server server{{}, [this](const std::shared_ptr<http::Exchange>& exchange) { take(*exchange); }};
+  Settings settings{.shards = {"http://127.0.0.1:" + std::to_string(server.port())}, .password = "secret"};
+  Shard shard{settings};
+};
+
+TEST_CASE_FIXTURE(ShardRig, "credentials go in headers, and a 200 that says anything is a failure") {
+  answer({.body = "Sign in, secret"});
+  CHECK(failure().detail().ends_with("It answered 200: Sign in, ***"));
+  answer({.body = "\r\n__exception__\r\nabcd\r\nCode: 252. Too many parts\r\n26 abcd\r\n__exception__\r\n"});
+  CHECK(failure().detail().ends_with("It answered 200: Code: 252. Too many parts"));
+  http::Response silent;
+  silent.headers.set("X-ClickHouse-Exception-Code", "241");
+  answer(silent);
+  CHECK(failure().detail().ends_with("It answered 200: Code: 241"));
+}
+
+TEST_CASE_FIXTURE(ShardRig, "a server that buffers inserts is asked to wait for storage, also after an upgrade") {
+  answer({}, false);
+  insert();
+  insert();
+  CHECK(waits() == std::vector{true, false, false});
+  answer({.status = 503, .body = "It is restarting."});
+  failure();
+  answer({});
+  insert();
+  insert();
+  CHECK(waits() == std::vector{false, true, true, true});
 }
 
 TEST_CASE("forwarding is off unless it is configured, and its description has no password") {
