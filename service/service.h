@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -34,6 +35,8 @@ struct Settings {
   std::optional<forward::Settings> forwarding;
   const etw::System* system = etw::real_system();
   capture::ProbeSystem probes = capture::real_probe_system();
+  std::shared_ptr<capture::WaitApi> waits = capture::real_wait_api();
+  std::shared_ptr<capture::DumpApi> dumps = capture::real_dump_api();
   bool allow_kernel_dumps = false;
 };
 

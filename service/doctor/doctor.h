@@ -2,11 +2,14 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "service/capture/dump/dump_api.h"
 #include "service/capture/etw/etw_api.h"
 #include "service/capture/target/probe_system.h"
+#include "service/capture/waits/wait_api.h"
 #include "service/doctor/program_api.h"
 #include "service/doctor/report.h"
 
@@ -21,6 +24,8 @@ struct Environment {
   const etw::System* system = etw::real_system();
   capture::ProbeSystem probes = capture::real_probe_system();
   ProgramApi* programs = real_programs();
+  std::shared_ptr<capture::WaitApi> waits = capture::real_wait_api();
+  std::shared_ptr<capture::DumpApi> dumps = capture::real_dump_api();
   std::chrono::milliseconds step_deadline = std::chrono::minutes(1);  // five times that for one that runs WPR
 };
 

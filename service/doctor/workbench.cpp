@@ -25,6 +25,8 @@ Workbench::Workbench(Environment environment, std::string folder)
   settings.retention.min_free_bytes = kMinFreeBytes;
   settings.system = environment_.system;
   settings.probes = environment_.probes;
+  settings.waits = environment_.waits;
+  settings.dumps = environment_.dumps;
   service_.emplace(settings);
   connection_.emplace(service_->host(), token);
   call("GET", "/traces");

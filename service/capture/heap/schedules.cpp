@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "api/log.h"
+#include "api/routing/problem.h"
 #include "storage/os/process.h"
 
 namespace etwlens::capture {
@@ -17,6 +18,17 @@ constexpr size_t kIdBytes = 6;
 constexpr std::chrono::nanoseconds kExitCheckInterval = std::chrono::seconds(1);
 
 }  // namespace
+
+void SnapshotSchedules::Entry::cancel() {
+  if (schedule.state == State::kRunning) schedule.state = State::kCancelled;
+  worker->cancel();
+}
+
+// All at once, before any is waited for.
+SnapshotSchedules::~SnapshotSchedules() {
+  const std::lock_guard lock(mutex_);
+  for (Entry& entry : entries_) entry.cancel();
+}
 
 api::SnapshotSchedule SnapshotSchedules::add(const std::string& trace, const Target& target, Nanos interval,
                                              uint32_t count) {
@@ -55,8 +67,7 @@ api::SnapshotSchedule SnapshotSchedules::find(const std::string& id) {
 api::SnapshotSchedule SnapshotSchedules::cancel(const std::string& id) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entry_of(id);
-  if (entry.schedule.state == State::kRunning) entry.schedule.state = State::kCancelled;
-  entry.worker->cancel();
+  entry.cancel();
   return entry.schedule;
 }
 
@@ -64,15 +75,13 @@ void SnapshotSchedules::run(api::SnapshotSchedule& schedule, const Target& targe
   std::optional<Error> failure;
   try {
     take_all(schedule, target, self);
-  } catch (const Error& error) {
-    failure = error;
-  } catch (const std::exception& error) {
-    failure = Error(ErrorCode::kInternal, fmt::format("The snapshot failed: {}.", error.what()),
-                    "Try again. If it keeps failing, report it with the service's log.");
+  } catch (const std::exception&) {
+    failure = api::current_error();
   }
-  if (self.progress().cancelled()) return;
-  if (failure) log::warning(fmt::format("The heap snapshots of {} ended early. {}", target.label(), failure->detail()));
+  // The progress does not tell whether it was cancelled on request: a trace also cancels its readers.
   const std::lock_guard lock(mutex_);
+  if (schedule.state != State::kRunning) return;
+  if (failure) log::warning(fmt::format("The heap snapshots of {} ended early. {}", target.label(), failure->detail()));
   schedule.state = failure ? State::kFailed : State::kDone;
   schedule.failure = failure;
 }
@@ -82,7 +91,8 @@ void SnapshotSchedules::take_all(api::SnapshotSchedule& schedule, const Target& 
   for (uint32_t taken = 0; taken < schedule.count; ++taken) {
     require_running(*system_, target);
     for (auto now = SteadyClock::now(); now < due; now = SteadyClock::now()) {
-      if (!self.sleep_for(std::min<std::chrono::nanoseconds>(due - now, kExitCheckInterval))) return;
+      self.sleep_for(std::min<std::chrono::nanoseconds>(due - now, kExitCheckInterval));
+      self.progress().check();
       require_running(*system_, target);
     }
     // From each start, so that the time asleep or a slow snapshot is not made up for with a burst.

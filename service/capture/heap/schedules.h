@@ -15,6 +15,7 @@ constexpr size_t kEndedSchedulesKept = 64;
 class SnapshotSchedules {
  public:
   SnapshotSchedules(ProbeSystem system, SnapshotTaker& taker) : system_(std::move(system)), taker_(taker) {}
+  ~SnapshotSchedules();
 
   // `trace` is looked up for each snapshot.
   api::SnapshotSchedule add(const std::string& trace, const Target& target, Nanos interval, uint32_t count);
@@ -27,6 +28,8 @@ class SnapshotSchedules {
   struct Entry {
     api::SnapshotSchedule schedule;
     std::optional<Background> worker;
+
+    void cancel();  // under the mutex
   };
 
   void run(api::SnapshotSchedule& schedule, const Target& target, Background& self);

@@ -189,6 +189,17 @@ TEST_CASE_FIXTURE(Recording, "a schedule ends early, and says why") {
   CHECK(http.get(route)["snapshots"].size() == 1);
 }
 
+TEST_CASE_FIXTURE(Recording, "a schedule whose reader the trace cancels does not stay running") {
+  const std::shared_ptr<storage::Trace> trace = store->traces_of_session("always-on").at(0);
+  Progress progress;
+  const std::string id = probe.schedule("live", kPid, 1'000'000, 10'000, progress).id;
+  testing::eventually([&] {
+    trace->cancel_readers("It was in the way.");
+    return probe.find_schedule(id).state != api::SnapshotSchedule::State::kRunning;
+  });
+  CHECK(probe.find_schedule(id).failure.value().detail() == "It was in the way.");
+}
+
 TEST_CASE_FIXTURE(Recording, "schedules are limited in rate and number") {
   const std::string route = "/traces/live/heap/schedules?pid=1200&count=2&interval=";
   CHECK(http.refuses("POST", route + "10ms", 400, "1s"));

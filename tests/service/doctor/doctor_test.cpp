@@ -8,7 +8,9 @@
 
 #include <doctest/doctest.h>
 
+#include "decoder/dump/tasks.h"
 #include "decoder/ipt/input/payload.h"
+#include "decoder/waits/scene.h"
 #include "decoder/writers/etl_writer.h"
 #include "decoder/writers/heap_writer.h"
 #include "decoder/writers/kernel_events.h"
@@ -17,6 +19,7 @@
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
 #include "tests/support/errors.h"
+#include "tests/support/service/fake_hangs.h"
 #include "tests/support/service/fake_probes.h"
 #include "tests/support/service/fake_windows.h"
 #include "tests/support/temp_folder.h"
@@ -69,7 +72,9 @@ class Patient : public ProgramApi {
   testing::TempFolder folder;
   testing::FakeWindows windows;
   testing::FakeProbes probes;
-  Environment environment{folder.file("data"), "etwlens.exe", true, windows.system(), probes.system(), this};
+  std::shared_ptr<testing::FakeHangs> hangs = std::make_shared<testing::FakeHangs>(probes);
+  Environment environment{folder.file("data"), "etwlens.exe", true,  windows.system(),
+                          probes.system(),     this,          hangs, hangs};
   std::function<void(const std::string&)> on_order = [this](const std::string& order) {
     if (order == kOrderWork) windows.etw.write(image_load(windows.machine.counter()));
   };
@@ -232,6 +237,27 @@ TEST_CASE_FIXTURE(Patient, "doctor fails an IPT session that gives no path") {
   const Finding finding = try_step("ipt path by session");
   CHECK(finding.verdict == Verdict::kFailed);
   CHECK(contains(finding.detail, "Traces: 0."));
+}
+
+TEST_CASE_FIXTURE(Patient, "doctor passes wait chains only if Windows answers for the subject's threads") {
+  constexpr uint32_t kTid = 11;
+  hangs->listed = {{kSubjectPid, 0, "etwlens.exe", {{kTid, dump::kThreadWaiting, waits::kUserRequest}}}};
+  hangs->chains[kTid] = {{{.type = capture::WaitNode::Type::kThread, .pid = kSubjectPid, .tid = kTid}}};
+  CHECK(try_step("wait chains").verdict == Verdict::kPassed);
+  hangs->chains[kTid].status = etw::Status::kAccessDenied;
+  CHECK(contains(try_step("wait chains").detail, "would not tell"));
+  CHECK(examination.outcome == Outcome::kFailed);
+  probes.machine.wine = true;
+  CHECK(try_step("wait chains").verdict == Verdict::kUnavailable);
+}
+
+TEST_CASE_FIXTURE(Patient, "doctor dumps the subject, tells of a refusal, and keeps no dump") {
+  probes.processes.add(kSubjectPid, {});
+  CHECK(try_step("process dump").detail == "A child process was dumped, with 2 modules.");
+  CHECK(os::list_folder(environment.data_folder).empty());
+  hangs->dump_status = etw::Status::kAccessDenied;
+  CHECK(contains(try_step("process dump").detail, "did not allow"));
+  CHECK(examination.outcome == Outcome::kFailed);
 }
 
 TEST_CASE_FIXTURE(Patient, "a step that hangs fails at its deadline, and doctor goes on") {

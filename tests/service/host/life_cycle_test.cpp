@@ -64,6 +64,8 @@ class FakeDispatcher final : public DispatcherApi {
 
 class Scripted final : public Hosted {
  public:
+  bool stops_in_time = true;
+
   explicit Scripted(std::function<void(const std::string&)> on_call) : on_call_(std::move(on_call)) {}
   ~Scripted() override { on_call_("destroy"); }
 
@@ -71,7 +73,7 @@ class Scripted final : public Hosted {
   void resume() override { on_call_("resume"); }
   bool stop(std::chrono::milliseconds /*patience*/) override {
     on_call_("stop");
-    return true;
+    return stops_in_time;
   }
 
  private:
@@ -148,6 +150,23 @@ TEST_CASE_FIXTURE(Windows,
   CHECK(failures == Words{"The port is in use."});
   CHECK(dispatcher.reports.back().exit_status == Status::kServiceSpecific);
   CHECK(dispatcher.reports.back().specific_exit_code != 0);
+}
+
+TEST_CASE_FIXTURE(Windows, "a service whose sessions pass their deadline is not destroyed, and stops without error") {
+  dispatcher.when_running = [](const auto& handler) { handler(Control::kStop, 0); };
+  Words calls;
+  Scripted* abandoned = nullptr;
+  const auto make = [&] {
+    auto hosted = std::make_unique<Scripted>([&calls](const std::string& call) { calls.push_back(call); });
+    hosted->stops_in_time = false;
+    abandoned = hosted.get();
+    return hosted;
+  };
+  run_as_service(
+      dispatcher, make, [](const Error&) {}, deadlines);
+  REQUIRE(calls == Words{"stop"});
+  CHECK(dispatcher.reports.back().exit_status == Status::kSuccess);
+  delete abandoned;
 }
 
 TEST_CASE_FIXTURE(Windows, "a start that hangs is a failure") {
