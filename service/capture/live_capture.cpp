@@ -11,6 +11,7 @@ LiveCapture etw_capture(const etw::System* system, storage::Store& store) {
   const auto plan = [system, &store](const api::CaptureRequest& request) {
     PlanContext context = plan_context(store);
     context.registered_providers = [system] { return etw::registered_providers(system); };
+    context.no_etw = etw::find_platform_obstacle(system);
     if (system != nullptr) context.memory_bytes = system->machine.memory_bytes();
     context.learned_ipt_option = learned_ipt_option(store.folder());
     return make_plan(request, context);

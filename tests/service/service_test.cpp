@@ -73,6 +73,16 @@ TEST_CASE_FIXTURE(ServedMachine, "a rule's recording and dump do not become the 
   CHECK(call("GET", "/traces/latest").at("id") == session.at("trace"));
 }
 
+TEST_CASE_FIXTURE(ServedMachine, "an unknown provider is blamed on the name only where ETW could have known it") {
+  const auto refusal = [this] {
+    service.emplace(settings);
+    return testing::error_from([this] { call("POST", "/sessions", {{"providers", "Made-Up"}}); }).code();
+  };
+  CHECK(refusal() == ErrorCode::kInvalidArgument);
+  settings.system = nullptr;
+  CHECK(refusal() == ErrorCode::kUnsupported);
+}
+
 TEST_CASE("a full log is rotated, its oldest file goes, and the audit log stays") {
   constexpr size_t kFullBytes = 5 << 20;
   const testing::TempFolder folder;

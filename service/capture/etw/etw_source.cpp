@@ -15,13 +15,6 @@ namespace {
 constexpr uint32_t kWindows8 = 9200;
 constexpr uint32_t kWindows10Version1803 = 17134;
 
-std::optional<Error> find_platform_obstacle(const System* system) {
-  if (system == nullptr) return no_working_etw("ETW exists only on Windows.");
-  if (system->machine.is_wine()) return no_working_etw("Wine has no ETW: its calls succeed, but no event comes.");
-  if (system->machine.os_build() < kWindows8) return no_working_etw("Live sessions need Windows 8 or later.");
-  return std::nullopt;
-}
-
 void stop_orphans(const SharedState& shared) {
   std::vector<std::string> names = shared.names.numbered;
   names.insert(names.end(), {shared.names.always_on, shared.names.heap});
@@ -33,6 +26,13 @@ void stop_orphans(const SharedState& shared) {
 }
 
 }  // namespace
+
+std::optional<Error> find_platform_obstacle(const System* system) {
+  if (system == nullptr) return no_working_etw("ETW exists only on Windows.");
+  if (system->machine.is_wine()) return no_working_etw("Wine has no ETW: its calls succeed, but no event comes.");
+  if (system->machine.os_build() < kWindows8) return no_working_etw("Live sessions need Windows 8 or later.");
+  return std::nullopt;
+}
 
 std::optional<Error> find_obstacle(const System* system, std::string_view source) {
   if (std::optional<Error> obstacle = find_platform_obstacle(system)) return obstacle;

@@ -31,6 +31,8 @@ struct EtwOptions {
   std::chrono::milliseconds drain_deadline{5000};
 };
 
+// Why there is no working ETW here, whoever asks.
+std::optional<Error> find_platform_obstacle(const System* system);
 // Why this machine cannot run a live session, or one with that built-in source. It starts nothing.
 std::optional<Error> find_obstacle(const System* system, std::string_view source = {});
 

@@ -101,8 +101,9 @@ void add_cpu(Draft& draft, const Request::Cpu& cpu) {
   draft.add_stack(events::hooks::kPmcSample);
 }
 
-void add_provider(Draft& draft, const Request::Provider& provider, ProviderNames& names) {
+void add_provider(Draft& draft, const Request::Provider& provider, const PlanContext& context, ProviderNames& names) {
   const std::optional<NamedProvider> named = names.find(provider.name);
+  if (!named && context.no_etw) throw Error(*context.no_etw);
   if (!named) {
     throw unknown_name(
         "provider", provider.name, names.all(),
@@ -177,7 +178,7 @@ Plan make_plan(const api::CaptureRequest& request, const PlanContext& context) {
   for (const std::string& source : request.sources) add_source(draft, source);
   if (request.ipt) add_ipt(draft, *request.ipt);
   if (request.cpu) add_cpu(draft, *request.cpu);
-  for (const Request::Provider& provider : request.providers) add_provider(draft, provider, providers);
+  for (const Request::Provider& provider : request.providers) add_provider(draft, provider, context, providers);
   for (const std::string& event : request.stacks) add_stack(draft, event);
   if (!request.heap_pids.empty()) add_heap_pids(draft, request.heap_pids);
   return finish(std::move(draft), request.buffers, context);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/capture_request.h"
+#include "decoder/base/error.h"
 #include "decoder/base/guid.h"
 #include "decoder/base/time.h"
 #include "decoder/events/event.h"
@@ -133,6 +134,7 @@ struct WprFile {
 struct PlanContext {
   // Asked only for a name that is not built in. On Windows, TDH lists the registered ones.
   std::function<std::vector<NamedProvider>()> registered_providers;
+  std::optional<Error> no_etw;  // thrown for an unknown provider, as none is registered where ETW is missing
   std::function<std::vector<NamedProvider>()> uploaded_providers;
   std::function<std::vector<WprFile>()> wpr_files;  // newest first
   // The option word seen in a recording by WPR. Its buffer size and code mode are replaced by those asked for.
