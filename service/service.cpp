@@ -77,15 +77,13 @@ bool Service::stop_recording(Nanos patience) {
 
 rules::Means Service::means_for_rules(const Settings& settings) {
   return {.check_capture = capture::etw_capture(settings.system, store_).make_plan,
-          .record = [this](const api::SessionRequest& request) { return sessions_.start(request).trace; },
+          .record = [this](const api::SessionRequest& request) { return sessions_.start_for_rule(request).trace; },
           .take_heap_snapshot =
               [this](const std::string& trace, uint32_t pid, Progress& progress) {
                 return heap_probe_.take_snapshot(trace, pid, progress).info.id;
               },
-          .take_dump =
-              [this](uint32_t pid, const std::string& name, Progress& progress) {
-                return dump_probe_.dump_process(pid, api::DumpedMemory::kCode, {.name = name}, progress).id;
-              },
+          .take_dump = [this](uint32_t pid, const std::string& name,
+                              Progress& progress) { return dump_probe_.dump_for_rule(pid, name, progress).id; },
           .webhooks = settings.rules.webhooks,
           .min_free_bytes = settings.retention.min_free_bytes};
 }

@@ -82,8 +82,17 @@ void Sessions::start_saved(const SavedSession& saved) {
 }
 
 api::SessionInfo Sessions::start(const api::SessionRequest& request) {
-  const std::string id = os::random_hex(kIdBytes);
-  SessionSpec spec = bare_spec(id, request);
+  return start_requested(bare_spec(os::random_hex(kIdBytes), request), request);
+}
+
+api::SessionInfo Sessions::start_for_rule(const api::SessionRequest& request) {
+  SessionSpec spec = bare_spec(os::random_hex(kIdBytes), request);
+  spec.recorder.is_by_hand = false;
+  return start_requested(std::move(spec), request);
+}
+
+api::SessionInfo Sessions::start_requested(SessionSpec spec, const api::SessionRequest& request) {
+  const std::string id = spec.recorder.session;
   add_source(spec, request);
   if (!spec.duration) spec.duration = spec.plan.default_duration;
   if (request.persist) {

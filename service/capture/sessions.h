@@ -36,6 +36,8 @@ class Sessions final : public api::CaptureControl {
   void start_saved();
 
   api::SessionInfo start(const api::SessionRequest& request) override;
+  // Its trace does not become "latest".
+  api::SessionInfo start_for_rule(const api::SessionRequest& request);
   // With any source. A spec without an id is given one.
   api::SessionInfo start(SessionSpec spec);
   api::SessionInfo stop(const std::string& id, const Progress& progress) override;
@@ -56,6 +58,7 @@ class Sessions final : public api::CaptureControl {
 
  private:
   SessionSpec bare_spec(const std::string& id, const api::SessionRequest& request);
+  api::SessionInfo start_requested(SessionSpec spec, const api::SessionRequest& request);
   void add_source(SessionSpec& spec, const api::SessionRequest& request) const;
   std::shared_ptr<Session> launch(SessionSpec spec, Session::IfStartFails if_start_fails);
   void start_saved(const SavedSession& saved);

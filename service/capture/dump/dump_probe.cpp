@@ -76,19 +76,36 @@ storage::TraceLabel label_of_dump(const storage::Store& store, const Target& tar
 
 storage::TraceInfo DumpProbe::dump_process(uint32_t pid, api::DumpedMemory memory, const api::DumpRequest& request,
                                            Progress& progress) {
+  const Target target = find_dumpable(pid);
+  return take_process(target, memory, label_of_dump(store_, target, request), progress);
+}
+
+storage::TraceInfo DumpProbe::dump_for_rule(uint32_t pid, const std::string& name, Progress& progress) {
+  const Target target = find_dumpable(pid);
+  storage::TraceLabel label = label_of_dump(store_, target, {.name = name});
+  label.is_by_hand = false;
+  return take_process(target, api::DumpedMemory::kCode, label, progress);
+}
+
+Target DumpProbe::find_dumpable(uint32_t pid) const {
   const ProbeTables& here = require_windows(system_, "Dumping a process", kImportADump);
-  const Target target = find_target(here, pid);
+  Target target = find_target(here, pid);
   if (pid == here.processes.own_pid() || equals_ignoring_case(target.name, "lsass.exe")) {
     throw Error(ErrorCode::kForbidden,
                 fmt::format("etwlens does not dump {}, which holds credentials.", target.label()),
                 "If you must, use Task Manager, and import the file.");
   }
+  return target;
+}
+
+storage::TraceInfo DumpProbe::take_process(const Target& target, api::DumpedMemory memory,
+                                           const storage::TraceLabel& label, Progress& progress) {
   uint64_t expected_bytes = kModulesAllowance;
   if (memory == api::DumpedMemory::kFull) {
-    expected_bytes += table_->private_bytes(open_target(here, target, kRightsToDump).get());
+    expected_bytes += table_->private_bytes(open_target(*system_, target, kRightsToDump).get());
   }
   require_room(expected_bytes);
-  return take(target, request, progress, [table = table_, target, memory](const auto& system, const auto& path) {
+  return take(target, label, progress, [table = table_, target, memory](const auto& system, const auto& path) {
     const OwnedHandle process = open_target(system, target, kRightsToDump);
     system.machine.enable_privilege(kDebugPrivilege);  // its threads may refuse although the process did not
     check_process_dump(system, target,
@@ -105,11 +122,12 @@ storage::TraceInfo DumpProbe::dump_kernel(const api::DumpRequest& request, Progr
   }
   require_room(here.machine.memory_bytes() / kKernelsShareOfMemory);
   const Target kernel{.pid = kKernelDumpPid, .name = "System"};
-  return take(kernel, request, progress, [table = table_](const auto& system, const auto& path) {
-    system.machine.enable_privilege(kDebugPrivilege);
-    const bool can_abort = system.machine.os_build() >= kFirstBuildWithAbort;
-    check_kernel_dump(table->write_kernel_dump(path, can_abort ? kAbortOnMemoryPressure : 0));
-  });
+  return take(kernel, label_of_dump(store_, kernel, request), progress,
+              [table = table_](const auto& system, const auto& path) {
+                system.machine.enable_privilege(kDebugPrivilege);
+                const bool can_abort = system.machine.os_build() >= kFirstBuildWithAbort;
+                check_kernel_dump(table->write_kernel_dump(path, can_abort ? kAbortOnMemoryPressure : 0));
+              });
 }
 
 void DumpProbe::require_room(uint64_t expected_bytes) const {
@@ -121,9 +139,8 @@ void DumpProbe::require_room(uint64_t expected_bytes) const {
                                      readable_bytes(static_cast<int64_t>(spare))));
 }
 
-storage::TraceInfo DumpProbe::take(const Target& target, const api::DumpRequest& request, Progress& progress,
+storage::TraceInfo DumpProbe::take(const Target& target, const storage::TraceLabel& label, Progress& progress,
                                    Writer write) {
-  const storage::TraceLabel label = label_of_dump(store_, target, request);
   std::unique_lock lock(mutex_);
   if (!under_way_.expired()) {
     throw Error(ErrorCode::kBusy, "Another dump is still being written.", "Try again when it is done.");

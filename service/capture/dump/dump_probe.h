@@ -25,12 +25,17 @@ class DumpProbe final : public api::DumpControl {
   storage::TraceInfo dump_process(uint32_t pid, api::DumpedMemory memory, const api::DumpRequest& request,
                                   Progress& progress) override;
   storage::TraceInfo dump_kernel(const api::DumpRequest& request, Progress& progress) override;
+  // Of its stacks and code. The trace does not become "latest".
+  storage::TraceInfo dump_for_rule(uint32_t pid, const std::string& name, Progress& progress);
 
  private:
   using Writer = std::function<void(const ProbeTables& system, const std::string& path)>;
 
+  Target find_dumpable(uint32_t pid) const;
+  storage::TraceInfo take_process(const Target& target, api::DumpedMemory memory, const storage::TraceLabel& label,
+                                  Progress& progress);
   void require_room(uint64_t expected_bytes) const;
-  storage::TraceInfo take(const Target& target, const api::DumpRequest& request, Progress& progress, Writer write);
+  storage::TraceInfo take(const Target& target, const storage::TraceLabel& label, Progress& progress, Writer write);
 
   ProbeSystem system_;
   std::shared_ptr<DumpApi> table_;
