@@ -1,7 +1,6 @@
 #include "service/capture/writer.h"
 
 #include <algorithm>
-#include <stdexcept>
 #include <utility>
 
 #include <fmt/core.h>
@@ -25,8 +24,9 @@ int64_t raw_time_at(const Clock& clock, Nanos ts) {
 Writer::Writer(Context context, const RecordingInfo& recording)
     : context_(std::move(context)),
       follows_wall_clock_(context_.spec.recorder.kind != kReplayKind),
-      recording_(recording) {
-  open_trace(recording.start, 0);
+      recording_(recording),
+      recorder_(context_.store, context_.spec.recorder, recording) {
+  note_new_trace(recording.start, 0);
   context_.queue.set_paused(false);
   thread_ = std::thread([this] { work(); });
 }
@@ -53,8 +53,12 @@ void Writer::change_source(const RecordingInfo& recording, Nanos source_zero) {
 void Writer::begin_new_trace() {
   run([this] {
     commit();
-    recorder_.reset();
-    open_trace(context_.time.wall(), context_.now());
+    const Nanos zero = context_.now();
+    RecordingInfo next = recording_;
+    next.start = context_.time.wall();
+    for (Clock& clock : next.clocks) clock.origin -= zero;
+    recorder_.begin_new_trace(next);
+    note_new_trace(next.start, zero);
   });
 }
 
@@ -116,7 +120,7 @@ void Writer::take(const Event& event) {
   if (tally == tallies_.end()) tally = tallies_.insert(tally, {source});
   ++tally->events;
   try {
-    recorder().add(event);
+    recorder_.add(event);
   } catch (const std::exception& failure) {
     const Nanos ts = time_of({event.clock, event.raw_time});
     context_.logbook.note_loss({.stage = storage::LossStage::kStore, .range = {ts, ts + 1}, .events = 1});
@@ -129,28 +133,19 @@ void Writer::take(uint16_t index, const Clock& clock) {
   if (index == clocks.size()) clocks.emplace_back();
   try {
     clocks.at(index) = {clock.frequency, clock.origin_raw, clock.origin + source_zero_};
-    recorder().set_clock(index, in_trace_time(clocks[index]));
+    recorder_.set_clock(index, in_trace_time(clocks[index]));
   } catch (const std::exception& failure) {
     note_failure(failure);
   }
 }
 
-storage::Recorder& Writer::recorder() const {
-  if (!recorder_) throw std::runtime_error("A new trace could not be begun.");
-  return *recorder_;
-}
-
-void Writer::open_trace(FileTime start, Nanos zero) {
-  RecordingInfo recording = recording_;
-  recording.start = start;
-  for (Clock& clock : recording.clocks) clock.origin -= zero;
-  recorder_ = std::make_unique<storage::Recorder>(context_.store, context_.spec.recorder, recording);
+void Writer::note_new_trace(FileTime start, Nanos zero) {
   recording_.start = start;
   trace_zero_ = zero;
   anchored_at_ = context_.time.steady();
   notes_given_ = {};
   unstored_counted_ = 0;
-  context_.logbook.set_trace(recorder().trace_id());
+  context_.logbook.set_trace(recorder_.trace_id());
 }
 
 Clock Writer::in_trace_time(Clock clock) const {
@@ -165,7 +160,7 @@ Nanos Writer::time_of(EventQueue::Stamp stamp) const {
 
 void Writer::anchor() {
   anchored_at_ = context_.time.steady();
-  if (follows_wall_clock_) recorder().anchor(context_.now() - trace_zero_, context_.time.wall());
+  if (follows_wall_clock_) recorder_.anchor(context_.now() - trace_zero_, context_.time.wall());
 }
 
 void Writer::hand_over_notes() {
@@ -174,15 +169,14 @@ void Writer::hand_over_notes() {
     const auto [from, last] = std::minmax({time_of(dropped.earliest), time_of(dropped.latest)});
     logbook.note_loss({.stage = storage::LossStage::kQueue, .range = {from, last + 1}, .events = dropped.events});
   }
-  storage::Recorder& trace = recorder();
   for (storage::Loss loss : logbook.take_losses()) {
     loss.range = {loss.range.from - trace_zero_, loss.range.to - trace_zero_};
-    trace.note_loss(loss);
+    recorder_.note_loss(loss);
   }
   Logbook::Notes notes = logbook.notes();
   if (notes == notes_given_) return;
-  for (const std::string& warning : notes.warnings) trace.warn(warning);
-  for (const auto& [name, value] : notes.facts) trace.set_fact(name, value);
+  for (const std::string& warning : notes.warnings) recorder_.warn(warning);
+  for (const auto& [name, value] : notes.facts) recorder_.set_fact(name, value);
   notes_given_ = std::move(notes);
 }
 
@@ -190,8 +184,8 @@ void Writer::commit() {
   try {
     hand_over_notes();
     if (context_.time.steady() - anchored_at_ >= kAnchorInterval) anchor();
-    recorder().commit(follows_wall_clock_ ? context_.time.wall() : recording_.start.plus(context_.now() - trace_zero_));
-    const uint64_t unstored = recorder().events_lost();
+    recorder_.commit(follows_wall_clock_ ? context_.time.wall() : recording_.start.plus(context_.now() - trace_zero_));
+    const uint64_t unstored = recorder_.events_lost();
     if (unstored > unstored_counted_) context_.logbook.count_unstored(unstored - unstored_counted_);
     unstored_counted_ = unstored;
   } catch (const std::exception& failure) {

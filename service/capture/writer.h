@@ -37,7 +37,7 @@ class Writer final : private EventQueue::Consumer {
   void flush();
   // The queue is paused, and holds only this source's events.
   void change_source(const RecordingInfo& recording, Nanos source_zero);
-  // If it throws, events are lost until a later call succeeds.
+  // If it throws, the present trace goes on.
   void begin_new_trace();
   void anchor_now();
   void add_now(std::span<const Event> events);
@@ -54,8 +54,7 @@ class Writer final : private EventQueue::Consumer {
 
   void take(const Event& event) override;
   void take(uint16_t index, const Clock& clock) override;
-  storage::Recorder& recorder() const;
-  void open_trace(FileTime start, Nanos zero);
+  void note_new_trace(FileTime start, Nanos zero);
   Clock in_trace_time(Clock clock) const;
   Nanos time_of(EventQueue::Stamp stamp) const;
   void anchor();
@@ -66,7 +65,7 @@ class Writer final : private EventQueue::Consumer {
   const Context context_;
   const bool follows_wall_clock_;  // a replay's time does not
   RecordingInfo recording_;        // the present trace's, but with its clocks in the session's time
-  std::unique_ptr<storage::Recorder> recorder_;
+  storage::Recorder recorder_;
   Nanos source_zero_ = 0;
   Nanos trace_zero_ = 0;
   Nanos anchored_at_ = 0;  // in steady time

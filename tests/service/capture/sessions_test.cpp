@@ -6,6 +6,7 @@
 
 #include "decoder/events/providers.h"
 #include "storage/os/file.h"
+#include "storage/os/folder.h"
 #include "tests/service/capture/scripted_machine.h"
 #include "tests/support/errors.h"
 
@@ -171,6 +172,25 @@ TEST_CASE_FIXTURE(ScriptedMachine, "after 30 days a new trace begins, with rundo
   CHECK(store.sql(kSeconds, "live") == "3");
   CHECK(store->trace(first).state == storage::TraceState::kComplete);
   CHECK(calls() == "start rundowns");
+}
+
+TEST_CASE_FIXTURE(ScriptedMachine, "if the next trace cannot be begun, the old one goes on until it can") {
+  REQUIRE(sessions->start_always_on({}, {}));
+  const std::string first = store->trace("live").id;
+  os::remove(store->scratch_folder());
+  pass(Session::kTraceLifetime);
+  push_sample();
+  pass(kSecond);
+  CHECK(store->trace("live").id == first);
+  CHECK(store->trace(first).events == 1);
+  CHECK(calls() == "start");
+  CHECK_FALSE(store->trace(first).warnings.empty());
+
+  os::create_folder(store->scratch_folder());
+  pass(60 * kSecond);
+  CHECK(store->trace("live").id != first);
+  CHECK(calls() == "start rundowns");
+  CHECK(sessions->status().lost.store == 0);
 }
 
 TEST_CASE_FIXTURE(ScriptedMachine, "only sessions that persist start again, each with a new trace") {
