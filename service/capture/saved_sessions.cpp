@@ -7,7 +7,6 @@
 
 #include "api/log.h"
 #include "decoder/base/error.h"
-#include "storage/os/file.h"
 #include "storage/os/folder.h"
 
 namespace etwlens::capture {
