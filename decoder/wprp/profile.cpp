@@ -215,7 +215,6 @@ class ProfileReader {
     Provider provider{.name = events::bounded_name(document_.text(layers, "Name")),
                       .level = static_cast<uint8_t>(document_.number(layers, "Level", UINT8_MAX).value_or(0)),
                       .stacks = document_.flag(layers, "Stack"),
-                      .non_paged = document_.flag(layers, "NonPagedMemory"),
                       .capture_state_only = document_.flag(layers, "CaptureStateOnly")};
     if (provider.name.empty()) {
       // With only a reference, the missing definition has been noted.

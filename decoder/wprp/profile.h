@@ -40,7 +40,6 @@ struct Provider {
   uint8_t level = 0;      // 0 for all
   uint64_t keywords = 0;  // likewise
   bool stacks = false;
-  bool non_paged = false;
   std::optional<uint64_t> capture_state_at_start;
   std::optional<uint64_t> capture_state_at_stop;
   bool capture_state_only = false;

@@ -145,7 +145,7 @@ TEST_CASE("a WPR provider is read with its filters, in place or by a reference t
   const Provider& first = profile.providers[0];
   CHECK(first.level == 4);
   CHECK(first.keywords == 0x8000000000000043);
-  CHECK((first.stacks && first.non_paged));
+  CHECK(first.stacks);
   CHECK_FALSE(first.capture_state_at_start);
   CHECK(first.capture_state_at_stop == 0x10);
   CHECK(first.event_ids == std::vector<uint16_t>{7, 9});
