@@ -25,6 +25,12 @@ struct TypedTable {
   std::unique_ptr<RowSource> (*open)(TraceReader& reader, TimeRange range) = nullptr;
 };
 
+// For TypedTable::open.
+template <typename Rows>
+std::unique_ptr<RowSource> open_rows(TraceReader& reader, TimeRange range) {
+  return std::make_unique<Rows>(reader, range);
+}
+
 std::vector<const TypedTable*> typed_tables();
 
 std::unique_ptr<VirtualTable> make_typed_table(const TypedTable& table, TraceReader& reader);

@@ -84,7 +84,8 @@ int choose_plan(const VirtualTable& table, sqlite3_index_info& plan) {
   bool has_argument = false;
   for (int index = 0; index < plan.nConstraint; ++index) {
     const auto& constraint = plan.aConstraint[index];
-    if (constraint.iColumn < 0) continue;
+    // That of a LIMIT is meaningless, and the rowid's is -1.
+    if (static_cast<size_t>(constraint.iColumn) >= table.columns().size()) continue;
     const Column& column = table.columns()[static_cast<size_t>(constraint.iColumn)];
     if (!can_push(column, plan, index)) continue;
     if (column.pushdown == Pushdown::kArgument) (constraint.usable != 0 ? has_argument : awaits_argument) = true;

@@ -76,8 +76,6 @@ class LoadRows final : public RowSource {
 }  // namespace
 
 const TypedTable kCpuLoadTable{"cpu_load", "One process's use of the processors in one second.", kLoadColumns,
-                               [](TraceReader& reader, TimeRange range) -> std::unique_ptr<RowSource> {
-                                 return std::make_unique<LoadRows>(reader, range);
-                               }};
+                               open_rows<LoadRows>};
 
 }  // namespace etwlens::storage

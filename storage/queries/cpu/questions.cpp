@@ -9,6 +9,7 @@
 #include "storage/queries/cpu/sample_sources.h"
 #include "storage/queries/cpu/system_calls.h"
 #include "storage/queries/cpu/usage.h"
+#include "storage/queries/evidence.h"
 #include "storage/symbols/symbolizer.h"
 
 namespace etwlens::storage {
@@ -23,13 +24,6 @@ constexpr Nanos kNotableStretch = kNanosPerSecond;
 // Longer than a desktop's time slice, so the thread stood behind more than one other.
 constexpr uint64_t kLongReadyTime = 50'000'000;
 constexpr uint64_t kNotableFailures = 10;
-
-std::string evidence_route(const TraceReader& reader, std::string_view route, TimeRange range, const Process* process) {
-  // A negative span would count back from the end.
-  const std::string whole = fmt::format("/traces/{}/{}from={}ns&to={}ns", reader.info().id, route,
-                                        std::max<Nanos>(range.from, 0), std::max<Nanos>(range.to, 0));
-  return process == nullptr ? whole : fmt::format("{}&process_id={}", whole, static_cast<int64_t>(process->id));
-}
 
 // The longest run of buckets in each of which at least that many processors were busy.
 template <typename BusyIn>
@@ -54,7 +48,7 @@ std::optional<Finding> find_saturation(const TraceReader& reader, const Buckets&
   return Finding{Severity::kWarning, "cpu_saturated",
                  fmt::format("The processors were at least {:.0f} % busy for {}.", 100 * kSaturatedShare,
                              readable_duration(stretch.to - stretch.from)),
-                 stretch, evidence_route(reader, "cpu/top?", stretch, nullptr)};
+                 stretch, evidence_route(reader, "cpu/top?", stretch)};
 }
 
 std::optional<Finding> find_hot_process(const TraceReader& reader, const Buckets& buckets, const CpuUsage& usage) {
@@ -106,7 +100,7 @@ std::vector<Finding> find_long_ready_time(TraceReader& reader, TimeRange range) 
   return {{Severity::kWarning, "long_ready_time",
            fmt::format("{} was ready to run for {} before it got a processor.", worst.key.owner.name(),
                        readable_duration(when.to - when.from)),
-           when, evidence_route(reader, "cpu/time?group=thread&", when, nullptr)}};
+           when, evidence_route(reader, "cpu/time?group=thread&", when)}};
 }
 
 std::vector<Finding> find_failing_system_call(TraceReader& reader, TimeRange range) {

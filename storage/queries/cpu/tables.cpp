@@ -166,20 +166,14 @@ class SystemCallRows final : public RowSource {
   SystemCallScan scan_;
 };
 
-template <typename Rows>
-std::unique_ptr<RowSource> open_cpu_rows(TraceReader& reader, TimeRange range) {
-  return std::make_unique<Rows>(reader, range);
-}
-
 }  // namespace
 
 const TypedTable kCpuSamplesTable = {"cpu_samples", "A sample, by the timer (source 0) or by a hardware counter.",
-                                     kSampleColumns, open_cpu_rows<SampleRows>};
-const TypedTable kCpuRunsTable = {"cpu_runs", "One stay of a thread on a processor.", kRunColumns,
-                                  open_cpu_rows<RunRows>};
+                                     kSampleColumns, open_rows<SampleRows>};
+const TypedTable kCpuRunsTable = {"cpu_runs", "One stay of a thread on a processor.", kRunColumns, open_rows<RunRows>};
 const TypedTable kThreadWaitsTable = {"thread_waits", "A thread's time off the processors: waiting, and then ready.",
-                                      kPauseColumns, open_cpu_rows<PauseRows>};
+                                      kPauseColumns, open_rows<PauseRows>};
 const TypedTable kSystemCallsTable = {"system_calls", "A system call, with its status if its exit is known.",
-                                      kSystemCallColumns, open_cpu_rows<SystemCallRows>};
+                                      kSystemCallColumns, open_rows<SystemCallRows>};
 
 }  // namespace etwlens::storage

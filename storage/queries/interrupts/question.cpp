@@ -6,6 +6,7 @@
 
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
+#include "storage/queries/evidence.h"
 #include "storage/queries/interrupts/totals.h"
 #include "storage/symbols/symbolizer.h"
 
@@ -28,9 +29,7 @@ Finding long_run_finding(TraceReader& reader, const StoredInterrupt& run) {
           fmt::format("The {} {} held processor {} for {}; a driver should stay under {}.", kind_in_capitals(run),
                       name.empty() ? hex_address(run.routine) : name, run.cpu, readable_duration(run.duration()),
                       readable_duration(interrupts::advised_limit(run.kind()))),
-          run.span,
-          fmt::format("/traces/{}/interrupts/longest?from={}ns&to={}ns", reader.info().id,
-                      std::max<Nanos>(run.span.from, 0), std::max<Nanos>(run.span.to, 0))};
+          run.span, evidence_route(reader, "interrupts/longest?", run.span)};
 }
 
 Finding busiest_driver_finding(const InterruptTotal& busiest, TimeRange range) {

@@ -54,8 +54,6 @@ class InterruptRows final : public RowSource {
 }  // namespace
 
 const TypedTable kInterruptsTable{"interrupts", "One run of a DPC or an ISR, from its start.", kInterruptColumns,
-                                  [](TraceReader& reader, TimeRange range) -> std::unique_ptr<RowSource> {
-                                    return std::make_unique<InterruptRows>(reader, range);
-                                  }};
+                                  open_rows<InterruptRows>};
 
 }  // namespace etwlens::storage

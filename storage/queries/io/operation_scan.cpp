@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "decoder/base/text.h"
+#include "storage/queries/evidence.h"
 
 namespace etwlens::storage {
 namespace {

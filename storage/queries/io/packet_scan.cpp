@@ -2,6 +2,7 @@
 
 #include "decoder/base/text.h"
 #include "decoder/events/providers.h"
+#include "storage/queries/evidence.h"
 
 namespace etwlens::storage {
 namespace {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/units.h"
+#include "storage/queries/evidence.h"
 #include "storage/queries/io/flows.h"
 #include "storage/queries/io/operation_totals.h"
 
@@ -32,19 +33,13 @@ std::string times_text(uint64_t count) {
   return count == 1 ? "once" : fmt::format("{} times", count);
 }
 
-// `query` ends with ? or &.
-std::string io_evidence(const TraceReader& reader, std::string_view query, TimeRange range) {
-  return fmt::format("/traces/{}/{}from={}ns&to={}ns", reader.info().id, query, std::max<Nanos>(range.from, 0),
-                     std::max<Nanos>(range.to, 0));
-}
-
 Finding burst_finding(const TraceReader& reader, const Flow& flow) {
   const RetransmitBurst& burst = flow.total.largest_burst;
   return {
       Severity::kWarning, "retransmit_burst",
       fmt::format("Data from {} to {} was sent again {} within {}.", io_owner_text(flow.key.owner),
                   flow.key.remote.text(), times_text(burst.count), readable_duration(burst.span.to - burst.span.from)),
-      burst.span, io_evidence(reader, "network/connections?sort=retransmits&", burst.span)};
+      burst.span, evidence_route(reader, "network/connections?sort=retransmits&", burst.span)};
 }
 
 Finding busiest_flow_finding(const Flow& flow) {
@@ -64,7 +59,7 @@ std::vector<Finding> find_in_network(TraceReader& reader, TimeRange range) {
     if (flow.total.largest_burst.count >= kNotableBurst && findings.size() < kMostIoWarnings)
       findings.push_back(burst_finding(reader, flow));
   }
-  const std::string by_failures = io_evidence(reader, "network/connections?sort=failures&", range);
+  const std::string by_failures = evidence_route(reader, "network/connections?sort=failures&", range);
   if (const uint64_t failures = flows.all.count(io::Transport::kFailure); failures > 0) {
     findings.push_back({.severity = Severity::kWarning,
                         .kind = "connect_failures",
@@ -109,7 +104,7 @@ Finding slow_file_finding(const TraceReader& reader, const IoGroup& file) {
                       slowest.action->name, file.key.path.empty() ? "an unnamed file" : file.key.path,
                       io_owner_text(slowest.owner), readable_duration(latency.longest()),
                       readable_duration(latency.percentile(50))),
-          span, io_evidence(reader, on_disk ? "disk/slowest?" : "files/slowest?", span)};
+          span, evidence_route(reader, on_disk ? "disk/slowest?" : "files/slowest?", span)};
 }
 
 template <io::Source Wanted>
@@ -144,7 +139,7 @@ std::vector<Finding> find_in_hard_faults(TraceReader& reader, TimeRange range) {
            .kind = "hard_fault_time",
            .text = fmt::format("Hard faults held up {} most: {}, for {} in all.", io_owner_text(worst.key.owner),
                                times_text(worst.total.count), readable_duration(waited)),
-           .route = io_evidence(reader, "hard-faults?group=process&", range)}};
+           .route = evidence_route(reader, "hard-faults?group=process&", range)}};
 }
 
 std::vector<Finding> find_in_registry(TraceReader& reader, TimeRange range) {

@@ -4,7 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/queries/overview/question.h"
+#include "storage/trace/stored_event.h"
+#include "storage/trace/trace_index.h"
 
 namespace etwlens::storage {
 
@@ -27,10 +28,5 @@ class ReadersByType {
  private:
   std::vector<std::optional<Reader>> readers_;
 };
-
-// Whether any event that is still held has such a type.
-inline bool holds_events(const TraceIndex& index, bool (*is_wanted)(const TypeInfo& type)) {
-  return can_answer(index, {.is_evidence = is_wanted});
-}
 
 }  // namespace etwlens::storage

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "decoder/base/nt_status.h"
 #include "decoder/io/status.h"
 #include "storage/queries/io/operation_scan.h"
 #include "storage/queries/io/packet_scan.h"
@@ -38,9 +39,11 @@ constexpr auto kTimedIoColumns =
 constexpr auto kTransferColumns =
     joined_columns(kTimedIoColumns, {{"file", "TEXT"}, {"bytes", "INTEGER"}, {"byte_offset", "INTEGER"}});
 constexpr auto kDiskIoColumns = joined_columns(kTransferColumns, {{"disk", "INTEGER"}});
-constexpr auto kFileIoColumns = joined_columns(kTransferColumns, {{"status", "TEXT"}, {"failed", "INTEGER"}});
-constexpr auto kRegistryColumns =
-    joined_columns(kTimedIoColumns, {{"key", "TEXT"}, {"value", "TEXT"}, {"status", "TEXT"}, {"failed", "INTEGER"}});
+constexpr auto kFileIoColumns =
+    joined_columns(kTransferColumns, {{"status", "INTEGER"}, {"status_name", "TEXT"}, {"failed", "INTEGER"}});
+constexpr auto kRegistryColumns = joined_columns(
+    kTimedIoColumns,
+    {{"key", "TEXT"}, {"value", "TEXT"}, {"status", "INTEGER"}, {"status_name", "TEXT"}, {"failed", "INTEGER"}});
 
 template <typename Stored>
 void start_io_row(std::vector<Cell>& row, const Stored& stored, std::string_view operation) {
@@ -96,7 +99,8 @@ class IoRows final : public RowSource {
     }
     if (source == io::Source::kDisk) row.push_back(integer_cell(operation->disk));
     if (io::has_status(source)) {
-      row.push_back(operation->status ? Cell(io::status_text(*operation->status)) : Cell());
+      row.push_back(integer_cell(operation->status));
+      row.push_back(operation->status ? text_cell(nt_status_name(*operation->status)) : Cell());
       row.push_back(operation->status ? integer_cell(operation->has_failed()) : Cell());
     }
     return true;
@@ -107,10 +111,6 @@ class IoRows final : public RowSource {
   IoScan scan_;
 };
 
-std::unique_ptr<RowSource> open_packet_rows(TraceReader& reader, TimeRange range) {
-  return std::make_unique<PacketRows>(reader, range);
-}
-
 template <io::Source Wanted>
 std::unique_ptr<RowSource> open_io_rows(TraceReader& reader, TimeRange range) {
   return std::make_unique<IoRows>(reader, Wanted, range);
@@ -118,7 +118,7 @@ std::unique_ptr<RowSource> open_io_rows(TraceReader& reader, TimeRange range) {
 
 }  // namespace
 
-const TypedTable kNetworkTable{"network", "One event of TCP or UDP.", kNetworkColumns, open_packet_rows};
+const TypedTable kNetworkTable{"network", "One event of TCP or UDP.", kNetworkColumns, open_rows<PacketRows>};
 const TypedTable kDiskIoTable{"disk_io", "One request to a disk, at its end.", kDiskIoColumns,
                               open_io_rows<io::Source::kDisk>};
 const TypedTable kFileIoTable{"file_io", "One operation on a file, at its start.", kFileIoColumns,

@@ -5,7 +5,7 @@
 #include "decoder/events/providers.h"
 #include "decoder/power/idle_records.h"
 #include "storage/queries/cpu/switch_scan.h"
-#include "storage/queries/overview/question.h"
+#include "storage/queries/evidence.h"
 
 namespace etwlens::storage {
 
@@ -70,7 +70,7 @@ void PowerTrace::note_undescribed(const StoredEvent& event) {
 }
 
 bool PowerTrace::holds(bool (*is_evidence)(const TypeInfo& type)) const {
-  return can_answer(reader_.index(), {.is_evidence = is_evidence});
+  return holds_events(reader_.index(), is_evidence);
 }
 
 void PowerTrace::note_unreadable(const StoredEvent& event) {

@@ -213,25 +213,20 @@ class UtilityRows final : public PowerEventRows {
   }
 };
 
-template <typename Rows>
-std::unique_ptr<RowSource> open_power_rows(TraceReader& reader, TimeRange range) {
-  return std::make_unique<Rows>(reader, range);
-}
-
 }  // namespace
 
 const TypedTable kIdlePeriodsTable{"idle_periods", "A time in which one processor slept, or its state is unknown.",
-                                   kIdlePeriodColumns, open_power_rows<IdlePeriodRows>};
+                                   kIdlePeriodColumns, open_rows<IdlePeriodRows>};
 const TypedTable kIdleSelectionsTable{"idle_selections", "The choice of an idle state, and why none deeper.",
-                                      kIdleSelectionColumns, open_power_rows<IdleSelectionRows>};
+                                      kIdleSelectionColumns, open_rows<IdleSelectionRows>};
 const TypedTable kExitLatenciesTable{"exit_latencies", "One measurement of how long the platform took to wake.",
-                                     kExitLatencyColumns, open_power_rows<ExitLatencyRows>};
+                                     kExitLatencyColumns, open_rows<ExitLatencyRows>};
 const TypedTable kPowerLevelsTable{"power_levels",
                                    "A new value of one processor's speed, cap, target state or parking.",
-                                   kPowerLevelColumns, open_power_rows<PowerLevelRows>};
+                                   kPowerLevelColumns, open_rows<PowerLevelRows>};
 const TypedTable kHwpRequestsTable{"hwp_requests", "A performance request to one processor, read as Intel's HWP.",
-                                   kHwpRequestColumns, open_power_rows<HwpRequestRows>};
+                                   kHwpRequestColumns, open_rows<HwpRequestRows>};
 const TypedTable kUtilityTable{"utility", "How busy one processor was since its last periodic check.", kUtilityColumns,
-                               open_power_rows<UtilityRows>};
+                               open_rows<UtilityRows>};
 
 }  // namespace etwlens::storage

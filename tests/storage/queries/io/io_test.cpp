@@ -134,10 +134,11 @@ TEST_CASE_FIXTURE(IoFixture, "io: a file operation takes its end from its comple
              file_request(FileOperation::kWrite, {40}, denied), file_completion({40}, denied),
              file_request(FileOperation::kClose, {4'000'000}, read),
              file_request(FileOperation::kRead, {4'000'001}, read)});
-  CHECK(store.sql("SELECT operation, file, bytes, duration_ns, status FROM file_io ORDER BY ts") ==
+  CHECK(store.sql("SELECT operation, file, bytes, duration_ns, status_name FROM file_io ORDER BY ts") ==
         R"(open|C:\a|0|500|STATUS_SUCCESS; read|C:\a|60|300000000|STATUS_SUCCESS; write|NULL|7|NULL|NULL; )"
         R"(write|NULL|0|100|STATUS_ACCESS_DENIED; close|C:\a|0|NULL|NULL; read|NULL|100|NULL|NULL)");
   CHECK(totals({Source::kFile, {.range = {2000, 5000}, .pid = 8}}).all.latency.total() == 300'000'000);
+  CHECK(store.sql("SELECT printf('%x', status) FROM file_io WHERE failed") == "c0000022");
   CHECK(totals({.source = Source::kFile, .failed = true}).all.count == 1);
   CHECK(kFileQuestion.find(opened(), {}).at(0).text.starts_with(R"(A file read of C:\a by process 8 took 300 ms)"));
 }
