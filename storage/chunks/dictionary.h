@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "decoder/base/hash.h"
 #include "storage/chunks/chunk.h"
 
 namespace etwlens::storage {
@@ -13,7 +14,7 @@ namespace etwlens::storage {
 class Dictionary {
  public:
   uint16_t index_of(uint64_t value) {
-    size_t slot = (value * kSpread) >> (64 - std::countr_zero(kSlots));
+    size_t slot = (value * kGoldenRatio) >> (64 - std::countr_zero(kSlots));
     for (; slots_[slot] != kEmpty; slot = (slot + 1) % kSlots) {
       if (values_[slots_[slot]] == value) return slots_[slot];
     }
@@ -26,7 +27,6 @@ class Dictionary {
  private:
   static constexpr size_t kSlots = 2 * kMaxChunkEvents;
   static constexpr uint16_t kEmpty = 0xFFFF;
-  static constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;  // 2^64 over the golden ratio
 
   std::vector<uint16_t> slots_ = std::vector<uint16_t>(kSlots, kEmpty);
   std::vector<uint64_t> values_;

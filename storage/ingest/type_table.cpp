@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/error.h"
+#include "decoder/base/hash.h"
 #include "decoder/events/extended_items.h"
 #include "decoder/events/state_records.h"
 
@@ -34,7 +35,7 @@ struct Naming {
 
 uint64_t hash_of(const EventType& type, const Naming& naming) {
   uint64_t hash = 0;
-  const auto mix = [&hash](uint64_t value) { hash = std::rotl((hash ^ value) * 0x9E3779B97F4A7C15, 29); };
+  const auto mix = [&hash](uint64_t value) { hash = std::rotl((hash ^ value) * kGoldenRatio, 29); };
   mix(load<uint64_t>(type.provider.bytes.data()));
   mix(load<uint64_t>(&type.provider.bytes[8]));
   mix(type.keyword);

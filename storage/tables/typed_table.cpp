@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "decoder/base/hash.h"
+
 namespace etwlens::storage {
 namespace {
 
@@ -9,7 +11,7 @@ struct CellHash {
   uint64_t operator()(std::monostate /*null*/) const { return UINT64_MAX / 3; }
   uint64_t operator()(int64_t value) const { return static_cast<uint64_t>(value); }
   uint64_t operator()(double value) const { return std::bit_cast<uint64_t>(value); }
-  uint64_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
+  uint64_t operator()(std::string_view text) const { return stable_hash(text); }
   uint64_t operator()(const ByteBuffer& bytes) const { return (*this)(as_text(bytes)); }
 };
 
@@ -23,7 +25,7 @@ class TypedCursor final : public TableCursor {
   // The rows are stored nowhere, so only their content tells them apart.
   int64_t row_id() const override {
     uint64_t hash = 0;
-    for (const Cell& cell : row_) hash = std::rotl((hash ^ std::visit(CellHash(), cell)) * 0x9E3779B97F4A7C15, 29);
+    for (const Cell& cell : row_) hash = fingerprint(hash, std::visit(CellHash(), cell));
     return static_cast<int64_t>(hash);
   }
 

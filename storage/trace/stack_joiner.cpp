@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "decoder/base/hash.h"
 #include "storage/chunks/compression.h"
 
 namespace etwlens::storage {
@@ -35,8 +36,7 @@ StackId JoinedStack::id() const {
       parts.size() <= 2 && std::ranges::all_of(parts, [](uint64_t part) { return part >> kPartBits == 0; });
   uint64_t value = complete ? 0 : kIncomplete;
   for (size_t index = 0; index < parts.size(); ++index) {
-    value =
-        fits ? value | parts[index] << (kPartBits * index) : std::rotl((value ^ parts[index]) * 0x9E3779B97F4A7C15, 31);
+    value = fits ? value | parts[index] << (kPartBits * index) : std::rotl((value ^ parts[index]) * kGoldenRatio, 31);
   }
   return static_cast<StackId>(fits ? value : value % kHashed + kHashed);
 }
