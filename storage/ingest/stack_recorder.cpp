@@ -2,25 +2,23 @@
 
 #include <algorithm>
 
-#include <zlib.h>
+#include "storage/os/process.h"
 
 namespace etwlens::storage {
 namespace {
 
-constexpr size_t kMaxRecentBytes = size_t{16} << 20;
-constexpr size_t kBytesPerRecentPart = 96;  // a map node and its allocations
 constexpr size_t kBytesPerStoredKey = 24;
-constexpr size_t kBytesPerStoredPart = 28;  // its row and its index entry
+constexpr size_t kBytesPerStoredPart = 10;  // its row, besides the frames
 
 }  // namespace
 
 StackRecorder::StackRecorder(sqlite::Database& database)
     : database_(database),
-      insert_part_(database.prepare("INSERT INTO stack_parts(hash, frames) VALUES(?, ?)")),
+      insert_part_(database.prepare("INSERT INTO stack_parts(frames) VALUES(?)")),
       insert_key_(database.prepare("INSERT OR IGNORE INTO stack_keys VALUES(?, ?, ?)")),
       insert_links_(database.prepare("INSERT INTO stack_links VALUES(?, ?, ?, ?)")) {
-  recent_parts_.max_load_factor(0.5F);  // each step along a bucket misses the processor's cache
-  if (database.integer("SELECT EXISTS(SELECT 1 FROM stack_parts)") != 0) forget_recent_parts();
+  os::fill_random({reinterpret_cast<uint8_t*>(key_.data()), sizeof(key_)});
+  reload_parts();
 }
 
 void StackRecorder::record(const Event& event, EventId id, const Clock& clock) {
@@ -30,7 +28,7 @@ void StackRecorder::record(const Event& event, EventId id, const Clock& clock) {
   const Nanos ts = clock.to_nanos(event.raw_time);
   if (record->kind == Kind::kKeyDefinition) {
     insert_key_.run(record->key, ts, part_for(*record));
-    part_bytes_ += kBytesPerStoredKey;
+    stored_bytes_ += kBytesPerStoredKey;
     return;
   }
   const bool is_key = record->kind == Kind::kKeyUse;
@@ -53,32 +51,25 @@ uint64_t StackRecorder::seal(EventId chunk) {
   return encoded.size();
 }
 
+void StackRecorder::reload_parts() {
+  index_.clear();
+  std::vector<uint64_t> frames;
+  for (auto row = database_.prepare("SELECT id, frames FROM stack_parts ORDER BY id"); row.step(); frames.clear()) {
+    decode_frames(row.blob(1), frames);
+    index_.add(stack_fingerprint(frames, key_), row.integer<uint64_t>(0));
+  }
+}
+
 uint64_t StackRecorder::part_for(const events::StackRecord& record) {
-  if (recent_bytes_ > kMaxRecentBytes) forget_recent_parts();
-  const ByteBuffer frames = encode_frames(record.addresses());
-  const auto [entry, is_new] = recent_parts_.try_emplace(std::string(as_text(frames)));
-  if (!is_new) return entry->second;
-  recent_bytes_ += frames.size() + kBytesPerRecentPart;
-  const uint64_t hash = crc32_z(0, frames.data(), frames.size());
-  if (const std::optional<uint64_t> part = find_forgotten_part(hash, frames)) return entry->second = *part;
-  insert_part_.run(hash, frames);
-  part_bytes_ += frames.size() + kBytesPerStoredPart;
-  return entry->second = static_cast<uint64_t>(database_.last_row_id());
-}
-
-std::optional<uint64_t> StackRecorder::find_forgotten_part(uint64_t hash, Bytes frames) {
-  if (!find_part_ || !find_part_->with(hash, frames).step()) return std::nullopt;
-  const auto part = find_part_->integer<uint64_t>(0);
-  find_part_->reset();
+  const std::vector<uint64_t> frames = record.addresses();
+  const StackFingerprint fingerprint = stack_fingerprint(frames, key_);
+  if (const std::optional<uint64_t> known = index_.find(fingerprint)) return *known;
+  const ByteBuffer encoded = encode_frames(frames);
+  insert_part_.run(encoded);
+  stored_bytes_ += encoded.size() + kBytesPerStoredPart;
+  const auto part = static_cast<uint64_t>(database_.last_row_id());
+  index_.add(fingerprint, part);
   return part;
-}
-
-// Most traces never get here, and so never pay for the index.
-void StackRecorder::forget_recent_parts() {
-  recent_parts_.clear();
-  recent_bytes_ = 0;
-  database_.execute("CREATE INDEX IF NOT EXISTS stack_parts_by_hash ON stack_parts(hash)");
-  find_part_ = database_.prepare("SELECT id FROM stack_parts WHERE hash = ? AND frames = ?");
 }
 
 }  // namespace etwlens::storage

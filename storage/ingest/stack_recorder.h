@@ -1,10 +1,10 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "decoder/events/stack_records.h"
 #include "storage/chunks/stack_links.h"
+#include "storage/ingest/stack_index.h"
 #include "storage/sqlite/database.h"
 
 namespace etwlens::storage {
@@ -20,23 +20,21 @@ class StackRecorder {
   uint64_t seal(EventId chunk);
 
   // The size of all the parts and key definitions that it has stored.
-  uint64_t part_bytes() const { return part_bytes_; }
+  uint64_t stored_bytes() const { return stored_bytes_; }
   // For when parts were deleted from the file.
-  void forget_recent_parts();
+  void reload_parts();
 
  private:
   uint64_t part_for(const events::StackRecord& record);
-  std::optional<uint64_t> find_forgotten_part(uint64_t hash, Bytes frames);
 
   sqlite::Database& database_;
   sqlite::Statement insert_part_;
   sqlite::Statement insert_key_;
   sqlite::Statement insert_links_;
   std::vector<StackLink> links_;
-  std::unordered_map<std::string, uint64_t> recent_parts_;
-  size_t recent_bytes_ = 0;
-  uint64_t part_bytes_ = 0;
-  std::optional<sqlite::Statement> find_part_;  // set once the file has parts that recent_parts_ lacks
+  StackFingerprintKey key_{};
+  StackIndex index_;
+  uint64_t stored_bytes_ = 0;
 };
 
 }  // namespace etwlens::storage

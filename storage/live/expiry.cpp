@@ -64,10 +64,11 @@ void Expiry::run(FileTime now) {
   Victims victims = choose_victims(now, allowed);
 
   expire(current_, current, victims[current_number_]);
-  if (current_stacks_.part_bytes() - part_bytes_at_pruning_ > allowed / kPruningShare && current_.info().whole_from) {
+  if (current_stacks_.stored_bytes() - stack_bytes_at_pruning_ > allowed / kPruningShare &&
+      current_.info().whole_from) {
     prune_stacks(current_.database());
-    current_stacks_.forget_recent_parts();
-    part_bytes_at_pruning_ = current_stacks_.part_bytes();
+    current_stacks_.reload_parts();
+    stack_bytes_at_pruning_ = current_stacks_.stored_bytes();
   }
   for (auto& [number, account] : accounts_) {
     if (number != current_number_ && (victims.contains(number) || account.has_free_pages))

@@ -52,7 +52,7 @@ class Expiry {
   Retention retention_;
   TraceEditor& current_;
   StackRecorder& current_stacks_;
-  uint64_t part_bytes_at_pruning_ = 0;
+  uint64_t stack_bytes_at_pruning_ = 0;
   size_t current_number_ = 0;
   std::map<size_t, Account> accounts_;  // by the ledger's number, so the oldest first
   Ledger ledger_;

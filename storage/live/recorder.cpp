@@ -23,7 +23,7 @@ struct OpenFile {
                }),
         expiry(store, options.retention, editor, ingest.stacks()) {}
 
-  uint64_t written_bytes() { return chunk_bytes + ingest.stacks().part_bytes(); }
+  uint64_t written_bytes() { return chunk_bytes + ingest.stacks().stored_bytes(); }
 
   TraceEditor editor;
   Ingest ingest;

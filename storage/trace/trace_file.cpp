@@ -33,7 +33,7 @@ CREATE TABLE process_records(pid INTEGER, ts INTEGER, change INTEGER, parent_pid
 CREATE TABLE thread_records(tid INTEGER, ts INTEGER, change INTEGER, pid INTEGER, name TEXT);
 CREATE TABLE image_records(pid INTEGER, ts INTEGER, change INTEGER, base INTEGER, size INTEGER, time_stamp INTEGER,
   path TEXT, pdb TEXT, pdb_key TEXT);
-CREATE TABLE stack_parts(id INTEGER PRIMARY KEY, hash INTEGER, frames BLOB);
+CREATE TABLE stack_parts(id INTEGER PRIMARY KEY, frames BLOB);
 CREATE TABLE stack_keys(key INTEGER, ts INTEGER, part INTEGER, PRIMARY KEY(key, ts, part)) WITHOUT ROWID;
 CREATE TABLE stack_links(chunk INTEGER PRIMARY KEY, first_ts INTEGER, last_ts INTEGER, links BLOB);
 )sql"};
