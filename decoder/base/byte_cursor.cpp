@@ -1,11 +1,22 @@
 #include "decoder/base/byte_cursor.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
 
 namespace etwlens {
+namespace {
+
+// Joins the low 7 bits of each byte: by twos, by fours, and then all.
+uint64_t packed_low_bits(uint64_t word) {
+  word = (word & 0x007F'007F'007F'007F) | (word & 0x7F00'7F00'7F00'7F00) >> 1;
+  word = (word & 0x0000'3FFF'0000'3FFF) | (word & 0x3FFF'0000'3FFF'0000) >> 2;
+  return (word & 0x0000'0000'0FFF'FFFF) | (word & 0x0FFF'FFFF'0000'0000) >> 4;
+}
+
+}  // namespace
 
 std::string ByteCursor::utf16_string() {
   size_t length = 0;
@@ -22,6 +33,13 @@ std::string ByteCursor::narrow_string() {
 }
 
 uint64_t ByteCursor::long_varint() {
+  // Lengths vary at random in stacks and times, so a branch on each byte would often be guessed wrongly.
+  constexpr uint64_t kHighBits = 0x8080'8080'8080'8080;
+  const uint64_t word = remaining() >= sizeof(uint64_t) ? load<uint64_t>(&bytes_[offset_]) : kHighBits;
+  if (const uint64_t ends = ~word & kHighBits; ends != 0) {
+    offset_ += static_cast<size_t>(std::countr_zero(ends)) / 8 + 1;
+    return packed_low_bits(word & (ends ^ (ends - 1)));
+  }
   uint64_t value = 0;
   for (unsigned shift = 0; shift < 64; shift += 7) {
     const uint8_t byte = u8();

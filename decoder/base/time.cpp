@@ -142,8 +142,13 @@ Nanos Clock::to_nanos(int64_t raw) const {
   // Wrapping is harmless here: only a damaged stamp lies 2^63 ticks from the origin.
   const auto ticks = static_cast<int64_t>(static_cast<uint64_t>(raw) - static_cast<uint64_t>(origin_raw));
   constexpr int64_t kMaxSeconds = kMaxNanos / kNanosPerSecond - 1;
-  const int64_t seconds = std::clamp(ticks / frequency, -kMaxSeconds, kMaxSeconds);
-  const Nanos span = seconds * kNanosPerSecond + ticks % frequency * kNanosPerSecond / frequency;
+  const auto span_at = [&](int64_t rate) {
+    return std::clamp(ticks / rate, -kMaxSeconds, kMaxSeconds) * kNanosPerSecond +
+           ticks % rate * kNanosPerSecond / rate;
+  };
+  // Each event that is read comes here, and dividing by a constant is several times faster.
+  constexpr int64_t kUsualFrequency = Clock().frequency;
+  const Nanos span = frequency == kUsualFrequency ? span_at(kUsualFrequency) : span_at(frequency);
   return std::clamp(std::clamp(origin, -kMaxNanos, kMaxNanos) + span, -kMaxNanos, kMaxNanos);
 }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr uint64_t kMaxBitmapPages = uint64_t{1} << 29;  // 2 TiB of addresses, in 64 MiB
 constexpr uint64_t kMaxPhysicalPages = uint64_t{1} << 36;
 constexpr size_t kPagesPerWord = 64;
-constexpr size_t kWordsPerRank = 64;
+constexpr size_t kWordsPerRank = 8;
 
 // The pages whose bits are set lie one after another in the file.
 class BitmapMemory final : public Memory {

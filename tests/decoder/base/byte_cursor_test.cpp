@@ -19,6 +19,7 @@ TEST_CASE("varints of every width read back") {
     REQUIRE(cursor.varint() == value);
     REQUIRE(cursor.signed_varint() == negative);
     REQUIRE(cursor.at_end());
+    REQUIRE(ByteCursor(writer.u64(UINT64_MAX).view(), "The test").varint() == value);
   }
 }
 
