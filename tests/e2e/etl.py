@@ -46,3 +46,9 @@ def made_up_file(count: int, events_lost: int = 0) -> bytes:
     ]
     buffers = [_buffer(b"".join(records[first : first + 500]), 0) for first in range(0, count, 500)]
     return _buffer(_logfile_header(1 + len(buffers), events_lost), 4) + b"".join(buffers)
+
+
+def made_up_allocation(pid: int) -> bytes:
+    """The process commits one page with VirtualAlloc."""
+    record = struct.pack("<HBBHHIIq8xQQII", 2, 2, 0xC0, 56, 0x0262, 100, pid, 10_000, 0x10000, 4096, pid, 0x3000)
+    return _buffer(_logfile_header(2, 0), 4) + _buffer(record, 0)

@@ -5,8 +5,10 @@ import re
 import socket
 import stat
 from pathlib import Path
+from typing import Any
 
 from harness import Service, ServiceTest, posix_only
+from openapi import Document
 
 OPEN_ROUTES = {"/", "/app.js", "/style.css", "/healthz", "/api/v1/sign-in"}
 # The calls that are not GET and yet change nothing that is stored.
@@ -14,10 +16,16 @@ READING_ROUTES = re.compile(r"/api/v1/(sign-in-codes|jobs/\{id\}|.*/query|.*/dec
 SECRET_ROUTES = {"/api/v1/traces/{id}/dump/memory"}
 
 
+def needed_scope(method: str, path: str) -> str:
+    if path in OPEN_ROUTES:
+        return "open"
+    reads = method == "GET" or READING_ROUTES.fullmatch(path)
+    return "read" if reads and path not in SECRET_ROUTES else "control"
+
+
 class Guards(ServiceTest):
-    def operations(self) -> list[tuple[str, str]]:
-        paths = self.service.get("/openapi.json")["paths"]
-        return [(method.upper(), path) for path, methods in paths.items() for method in methods]
+    def operations(self) -> dict[str, Any]:
+        return Document(self.service.get("/openapi.json")).operations
 
     def first_line_after(self, head: str) -> bytes:
         """Sends only the head of a request."""
@@ -27,19 +35,22 @@ class Guards(ServiceTest):
                 return reply.readline()
 
     def test_every_route_is_guarded(self) -> None:
+        token = self.service.token
         reader = {"Authorization": "Bearer " + self.service.cli("token", "--read-only").stdout.strip()}
-        control = {"Authorization": f"Bearer {self.service.token}"}
-        self.assertIn(("POST", "/api/v1/traces"), self.operations())
-        for method, pattern in self.operations():
-            path = re.sub(r"\{\w+\}", "x", pattern)
-            with self.subTest(method=method, path=pattern):
-                for foreign in ({"Host": "other.example"}, {"Origin": "http://other.example"}):
-                    self.assertEqual(self.service.send(method, path, None, control | foreign).status, 403)
-                self.assertEqual(self.service.send(method, path).status != 401, pattern in OPEN_ROUTES)
-                reads = method == "GET" or pattern in OPEN_ROUTES or bool(READING_ROUTES.fullmatch(pattern))
-                self.assertEqual(
-                    self.service.send(method, path, None, reader).status != 403, reads and pattern not in SECRET_ROUTES
-                )
+        control = {"Authorization": f"Bearer {token}"}
+        wrong = [{"Authorization": text} for text in (f"Bearer {token[:-1]}", f"Bearer {token}0", f"Basic {token}")]
+        self.assertIn("POST /api/v1/traces", self.operations())
+        for name, operation in self.operations().items():
+            method, pattern = name.split()
+            path, scope = re.sub(r"\{\w+\}", "x", pattern), needed_scope(method, pattern)
+            self.assertEqual(operation["security"], [] if scope == "open" else [{"token": [scope]}], name)
+            for asked in (method, "HEAD") if method == "GET" else (method,):
+                with self.subTest(method=asked, path=pattern):
+                    for foreign in ({"Host": "other.example"}, {"Origin": "http://other.example"}):
+                        self.assertEqual(self.service.send(asked, path, None, control | foreign).status, 403)
+                    for stranger in ({}, {"Prefer": "respond-async"}, *wrong):
+                        self.assertEqual(self.service.send(asked, path, None, stranger).status == 401, scope != "open")
+                    self.assertEqual(self.service.send(asked, path, None, reader).status == 403, scope == "control")
 
     def test_an_upload_is_refused_from_its_head_alone(self) -> None:
         upload, token = "POST /api/v1/traces HTTP/1.1", f"Authorization: Bearer {self.service.token}"
