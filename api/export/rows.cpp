@@ -5,15 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "api/export/csv.h"
+#include "api/json_text.h"
 
 namespace etwlens::api {
 namespace {
 
 constexpr size_t kMaxCaveatBytes = 4096;
-
-std::string json_text(const Json& value, bool as_ascii = false) {
-  return value.dump(-1, ' ', as_ascii, Json::error_handler_t::replace);
-}
 
 std::string csv_value(const Json& value) {
   if (value.is_null()) return {};

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/json_text.h"
 #include "api/routes/event_json.h"
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
@@ -34,7 +35,7 @@ constexpr std::array<std::string_view, 3> kStageNames = {"kernel", "queue", "sto
 
 // JSON text has no line breaks, so one data line holds it.
 std::string notice(std::string_view kind, const Json& data) {
-  return fmt::format("event: {}\ndata: {}\n\n", kind, data.dump());
+  return fmt::format("event: {}\ndata: {}\n\n", kind, json_text(data));
 }
 
 std::optional<EventId> resumed_after(const Request& request) {
@@ -141,7 +142,7 @@ class EventStream {
       if (event == nullptr) break;
       passed_ = event->id();
       if (!storage::mentions(*event, search_)) continue;
-      text += fmt::format("id: {}\ndata: {}\n\n", passed_, event_json(*event, trace).dump());
+      text += fmt::format("id: {}\ndata: {}\n\n", passed_, json_text(event_json(*event, trace)));
     }
     if (events.expired() > 0 && trace.has_expired(filter_.range)) {
       text.insert(0, notice("expired", {{"events", events.expired()}}));

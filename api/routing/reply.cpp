@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/json_text.h"
 #include "api/routing/target.h"
 
 namespace etwlens::api {
 
-Reply::Reply(const Json& json)
-    : Reply(content(kJsonType, json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n')) {}
+Reply::Reply(const Json& json) : Reply(content(kJsonType, json_text(json) + '\n')) {}
 
 Reply Reply::content(std::string_view content_type, std::string body) {
   Reply reply;

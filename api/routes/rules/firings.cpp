@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/json_text.h"
 #include "api/routes/filters.h"
 #include "api/routes/rules/routes.h"
 #include "api/routes/values.h"
@@ -138,7 +139,7 @@ std::string webhook_body(const Firing& firing, const std::string& host) {
       {"text", fmt::format("The rule {} fired on {} at {}{}.", firing.rule, host, firing.time.to_string(), value)},
       {"host", host}};
   body.update(firing_facts_json(firing));
-  return body.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(body);
 }
 
 void add_firing_routes(RouteTable& routes, storage::Store& store, const RuleControl& rules) {
