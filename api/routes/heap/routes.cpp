@@ -21,10 +21,12 @@ Json list_snapshots(storage::Store& store, storage::HeapCatalog& heaps, const Re
   const storage::TraceReader reader = read_trace(store, request);
   const storage::EventFilter whose = requested_process(request, reader);
   const TimeRange range = requested_range(request, reader.info());
+  // Not the range, which ends with the trace: the ts of a UMDH diff's second snapshot lies past that.
+  const Nanos to = requested_time(request, "to", reader.info()).value_or(kMaxNanos);
   const auto snapshots = heaps.list(reader.info().id, request.progress());
   std::vector<const storage::SnapshotInfo*> chosen;
   for (const storage::SnapshotInfo& info : *snapshots) {
-    if (info.ts < range.from || info.ts >= range.to) continue;
+    if (info.ts < range.from || info.ts >= to) continue;
     if ((!whose.pid || whose.pid == info.pid) && (!whose.process || whose.process == info.process)) {
       chosen.push_back(&info);
     }

@@ -140,12 +140,13 @@ TEST_CASE("the client follows redirects, and keeps its credentials from other se
 
 TEST_CASE("the client uses the proxy, but never for loopback") {
   const Server proxy({}, [](const ExchangePtr& exchange) {
-    exchange->reply({200, {}, "via proxy: " + exchange->head().target});
+    const RequestHead& head = exchange->head();
+    exchange->reply({200, {}, fmt::format("via proxy: {}{}", *head.headers.get("Host"), head.target)});
   });
   const Server server({}, echo);
   const ScopedVariable use("http_proxy", url_of(proxy));
   const ScopedVariable exceptions("no_proxy", "nothing.invalid");
-  CHECK(send({.url = "http://symbols.invalid:8080/a"}).body == "via proxy: http://symbols.invalid:8080/a");
+  CHECK(send({.url = "http://symbols.invalid:8080/a"}).body == "via proxy: symbols.invalid:8080/a");
   CHECK(send({.url = url_of(server)}).body == "GET / .");
 }
 
