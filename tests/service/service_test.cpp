@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(ServedMachine, "a rule's recording and dump do not become the 
     return !actions.empty() && actions.back().at("state") != "pending";
   });
   for (const api::Json& action : actions) REQUIRE_MESSAGE(action.at("state") == "done", action.dump());
-  CHECK(testing::error_from([&] { call("GET", "/traces/latest"); }).code() == ErrorCode::kNotFound);
+  CHECK(testing::contains(testing::error_from([&] { call("GET", "/traces/latest"); }).detail(), "by hand"));
 
   const api::Json dump = call("POST", "/dumps/process", {{"pid", std::to_string(kServedPid)}});
   CHECK(call("GET", "/traces/latest").at("id") == dump.at("trace"));
