@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "service/windows/etw_sdk.h"
 #include "service/windows/probe_processes.h"
 // These need windows.h first.
 #include <dbghelp.h>
@@ -37,8 +36,8 @@ struct LiveDumpControl {
 static_assert(sizeof(LiveDumpControl) == 64);
 
 HANDLE open_dump_file(const std::string& path, DWORD flags) {
-  return CreateFileW(os::to_wide(path).c_str(), GENERIC_READ | GENERIC_WRITE,
-                     FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr, OPEN_EXISTING, flags, nullptr);
+  return CreateFileW(os::to_wide_path(path).c_str(), GENERIC_READ | GENERIC_WRITE, os::kShareAll, nullptr,
+                     OPEN_EXISTING, flags, nullptr);
 }
 
 class RealDumps final : public capture::DumpApi {
@@ -51,7 +50,7 @@ class RealDumps final : public capture::DumpApi {
 
   Status write_process_dump(KernelHandle process, uint32_t pid, const std::string& path, uint32_t type) override {
     decltype(&MiniDumpWriteDump) write = nullptr;
-    load_function(write, L"dbghelp.dll", "MiniDumpWriteDump");
+    os::load_function(write, L"dbghelp.dll", "MiniDumpWriteDump");
     if (write == nullptr) return Status::kNotSupported;
     HANDLE file = open_dump_file(path, FILE_ATTRIBUTE_NORMAL);
     if (file == INVALID_HANDLE_VALUE) return status_of(false);
@@ -63,7 +62,7 @@ class RealDumps final : public capture::DumpApi {
 
   NtStatus write_kernel_dump(const std::string& path, uint32_t flags) override {
     LONG(NTAPI * debug_control)(ULONG, void*, ULONG, void*, ULONG, ULONG*) = nullptr;
-    load_function(debug_control, L"ntdll.dll", "NtSystemDebugControl");
+    os::load_function(debug_control, L"ntdll.dll", "NtSystemDebugControl");
     if (debug_control == nullptr) return NtStatus::kNotImplemented;
     LiveDumpControl control{.file = open_dump_file(path, FILE_FLAG_WRITE_THROUGH | FILE_FLAG_NO_BUFFERING),
                             .flags = flags};

@@ -186,18 +186,18 @@ class BoundEtw final : public EtwApi {
 // At run time, so that the program still starts where one is missing.
 EtwFunctions load_functions() {
   EtwFunctions sdk;
-  load_function(sdk.start_trace, L"advapi32.dll", "StartTraceW");
-  load_function(sdk.control_trace, L"advapi32.dll", "ControlTraceW");
-  load_function(sdk.set_information, L"advapi32.dll", "TraceSetInformation");
-  load_function(sdk.query_information, L"advapi32.dll", "TraceQueryInformation");
-  load_function(sdk.set_system_information, L"ntdll.dll", "NtSetSystemInformation");
-  load_function(sdk.enable_trace, L"advapi32.dll", "EnableTraceEx2");
-  load_function(sdk.open_trace, L"advapi32.dll", "OpenTraceW");
-  load_function(sdk.process_trace, L"advapi32.dll", "ProcessTrace");
-  load_function(sdk.close_trace, L"advapi32.dll", "CloseTrace");
-  load_function(sdk.event_information, L"tdh.dll", "TdhGetEventInformation");
-  load_function(sdk.event_map_information, L"tdh.dll", "TdhGetEventMapInformation");
-  load_function(sdk.enumerate_providers, L"tdh.dll", "TdhEnumerateProviders");
+  os::load_function(sdk.start_trace, L"advapi32.dll", "StartTraceW");
+  os::load_function(sdk.control_trace, L"advapi32.dll", "ControlTraceW");
+  os::load_function(sdk.set_information, L"advapi32.dll", "TraceSetInformation");
+  os::load_function(sdk.query_information, L"advapi32.dll", "TraceQueryInformation");
+  os::load_function(sdk.set_system_information, L"ntdll.dll", "NtSetSystemInformation");
+  os::load_function(sdk.enable_trace, L"advapi32.dll", "EnableTraceEx2");
+  os::load_function(sdk.open_trace, L"advapi32.dll", "OpenTraceW");
+  os::load_function(sdk.process_trace, L"advapi32.dll", "ProcessTrace");
+  os::load_function(sdk.close_trace, L"advapi32.dll", "CloseTrace");
+  os::load_function(sdk.event_information, L"tdh.dll", "TdhGetEventInformation");
+  os::load_function(sdk.event_map_information, L"tdh.dll", "TdhGetEventMapInformation");
+  os::load_function(sdk.enumerate_providers, L"tdh.dll", "TdhEnumerateProviders");
   return sdk;
 }
 

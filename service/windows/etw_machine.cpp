@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
+#include <vector>
 
-#include "service/windows/etw_sdk.h"
+#include "storage/os/win32.h"
 // These need windows.h first.
 #include <intrin.h>
 #include <winternl.h>
@@ -64,11 +67,11 @@ bool is_member_of(WELL_KNOWN_SID_TYPE group) {
 class RealMachine final : public etw::MachineApi {
  public:
   RealMachine() {
-    load_function(wine_version_, L"ntdll.dll", "wine_get_version");
-    load_function(get_version_, L"ntdll.dll", "RtlGetVersion");
-    load_function(power_information_, L"ntdll.dll", "NtPowerInformation");
-    load_function(query_system_, L"ntdll.dll", "NtQuerySystemInformation");
-    load_function(open_file_, L"ntdll.dll", "NtOpenFile");
+    os::load_function(wine_version_, L"ntdll.dll", "wine_get_version");
+    os::load_function(get_version_, L"ntdll.dll", "RtlGetVersion");
+    os::load_function(power_information_, L"ntdll.dll", "NtPowerInformation");
+    os::load_function(query_system_, L"ntdll.dll", "NtQuerySystemInformation");
+    os::load_function(open_file_, L"ntdll.dll", "NtOpenFile");
   }
 
   bool is_wine() override { return wine_version_ != nullptr; }
@@ -177,8 +180,7 @@ class RealMachine final : public etw::MachineApi {
         .Length = sizeof(OBJECT_ATTRIBUTES), .ObjectName = &name, .Attributes = OBJ_CASE_INSENSITIVE | kDontReparse};
     IO_STATUS_BLOCK outcome{};
     HANDLE handle = nullptr;
-    const ULONG sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-    const LONG status = open_file_(&handle, FILE_GENERIC_READ, &attributes, &outcome, sharing, kOpenOptions);
+    const LONG status = open_file_(&handle, FILE_GENERIC_READ, &attributes, &outcome, os::kShareAll, kOpenOptions);
     if (status < 0) return nullptr;
     OwnedHandle file(handle);
     LARGE_INTEGER size{};

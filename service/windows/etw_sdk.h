@@ -29,12 +29,4 @@ struct EtwFunctions {
 // The table over those functions.
 std::unique_ptr<etw::EtwApi> bind_etw(const EtwFunctions& functions);
 
-// Loads `library` from System32 alone, for good, and sets `function` to its export or to null.
-template <typename Function>
-void load_function(Function*& function, const wchar_t* library, const char* name) {
-  const HMODULE module = LoadLibraryExW(library, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
-  const auto untyped = reinterpret_cast<void (*)()>(module != nullptr ? GetProcAddress(module, name) : nullptr);
-  function = reinterpret_cast<Function*>(untyped);
-}
-
 }  // namespace etwlens::windows

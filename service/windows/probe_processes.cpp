@@ -1,6 +1,5 @@
 #include "service/windows/probe_processes.h"
 
-#include "service/windows/etw_sdk.h"
 // This needs windows.h first.
 #include <psapi.h>
 
@@ -31,9 +30,9 @@ FileTime to_file_time(const FILETIME& time) {
 class RealProcesses final : public capture::ProcessApi {
  public:
   RealProcesses() {
-    load_function(next_thread_, L"ntdll.dll", "NtGetNextThread");
-    load_function(query_process_, L"ntdll.dll", "NtQueryInformationProcess");
-    load_function(thread_start_, L"ntdll.dll", "RtlUserThreadStart");
+    os::load_function(next_thread_, L"ntdll.dll", "NtGetNextThread");
+    os::load_function(query_process_, L"ntdll.dll", "NtQueryInformationProcess");
+    os::load_function(thread_start_, L"ntdll.dll", "RtlUserThreadStart");
   }
 
   uint32_t own_pid() override { return GetCurrentProcessId(); }
@@ -125,7 +124,8 @@ class RealProcesses final : public capture::ProcessApi {
     if (memory == nullptr) return status_of(false);
     std::memcpy(memory, code.data(), code.size());
     DWORD earlier = 0;
-    const Status status = status_of(VirtualProtect(memory, code.size(), PAGE_EXECUTE_READ, &earlier) != FALSE);
+    const Status status = status_of(VirtualProtect(memory, code.size(), PAGE_EXECUTE_READ, &earlier) != FALSE &&
+                                    FlushInstructionCache(GetCurrentProcess(), memory, code.size()) != FALSE);
     if (status == Status::kSuccess) reinterpret_cast<void (*)()>(memory)();
     address = reinterpret_cast<uint64_t>(memory);
     VirtualFree(memory, 0, MEM_RELEASE);

@@ -1,7 +1,6 @@
 #include <type_traits>
 
 #include "service/windows/etw_machine.h"
-#include "service/windows/etw_sdk.h"
 #include "service/windows/probe_processes.h"
 
 namespace etwlens::windows {
@@ -67,8 +66,8 @@ class RealRegistry final : public capture::RegistryApi {
 class RealHeap final : public capture::HeapApi {
  public:
   RealHeap() {
-    load_function(set_, L"ntdll.dll", "RtlSetHeapInformation");
-    load_function(query_, L"ntdll.dll", "RtlQueryHeapInformation");
+    os::load_function(set_, L"ntdll.dll", "RtlSetHeapInformation");
+    os::load_function(query_, L"ntdll.dll", "RtlQueryHeapInformation");
   }
 
   NtStatus set_information(uint32_t info_class, void* data, size_t size) override {

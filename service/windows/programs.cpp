@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <type_traits>
 #include <utility>
 
 #include "service/doctor/program_api.h"
@@ -11,6 +12,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using OwnedHandle = std::unique_ptr<void, decltype([](HANDLE handle) { CloseHandle(handle); })>;
+using AttributeList =
+    std::unique_ptr<std::remove_pointer_t<LPPROC_THREAD_ATTRIBUTE_LIST>, decltype(&DeleteProcThreadAttributeList)>;
 
 constexpr DWORD kPollMs = 20;
 constexpr size_t kMaxLineBytes = 4096;
@@ -35,23 +38,7 @@ class WindowsChild final : public Child {
     OwnedHandle its_output;
     make_pipe(its_input, input_);
     make_pipe(output_, its_output);
-    for (HANDLE inherited : {its_input.get(), its_output.get()}) {
-      check(SetHandleInformation(inherited, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
-    }
-    STARTUPINFOW startup{.cb = sizeof startup,
-                         .dwFlags = STARTF_USESTDHANDLES,
-                         .hStdInput = its_input.get(),
-                         .hStdOutput = its_output.get(),
-                         .hStdError = its_output.get()};
-    PROCESS_INFORMATION started{};
-    const std::wstring path = os::to_wide(program_);
-    std::wstring line = command_line(program_, arguments);
-    check(CreateProcessW(path.c_str(), line.data(), nullptr, nullptr, TRUE, CREATE_NO_WINDOW, nullptr, nullptr,
-                         &startup, &started));
-    CloseHandle(started.hThread);
-    process_.reset(started.hProcess);
-    pid_ = started.dwProcessId;
-    AssignProcessToJobObject(job_.get(), process_.get());  // it fails for one that has ended already
+    start(arguments, {its_input.get(), its_output.get()});
   }
 
   uint32_t pid() const override { return pid_; }
@@ -84,6 +71,37 @@ class WindowsChild final : public Child {
  private:
   void check(bool succeeded) const {
     if (!succeeded) throw os::file_error(os::last_error(), "run", program_);
+  }
+
+  // It inherits its two pipes and none of our sockets, and is in the job before it can start a process of its own.
+  void start(const std::vector<std::string>& arguments, std::array<HANDLE, 2> pipes) {
+    for (HANDLE pipe : pipes) check(SetHandleInformation(pipe, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
+    SIZE_T size = 0;
+    InitializeProcThreadAttributeList(nullptr, 1, 0, &size);
+    ByteBuffer room(size);
+    auto* const list = reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(room.data());
+    check(InitializeProcThreadAttributeList(list, 1, 0, &size));
+    const AttributeList deleter(list, DeleteProcThreadAttributeList);
+    check(UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, pipes.data(), sizeof pipes, nullptr,
+                                    nullptr));
+    const auto [input, output] = pipes;
+    STARTUPINFOEXW startup{{.cb = sizeof startup,
+                            .dwFlags = STARTF_USESTDHANDLES,
+                            .hStdInput = input,
+                            .hStdOutput = output,
+                            .hStdError = output},
+                           list};
+    PROCESS_INFORMATION started{};
+    const std::wstring path = os::to_wide(program_);
+    std::wstring line = command_line(program_, arguments);
+    check(CreateProcessW(path.c_str(), line.data(), nullptr, nullptr, TRUE,
+                         CREATE_NO_WINDOW | CREATE_SUSPENDED | EXTENDED_STARTUPINFO_PRESENT, nullptr, nullptr,
+                         &startup.StartupInfo, &started));
+    const OwnedHandle thread(started.hThread);
+    process_.reset(started.hProcess);
+    pid_ = started.dwProcessId;
+    AssignProcessToJobObject(job_.get(), process_.get());  // a job that we are in may forbid it
+    ResumeThread(thread.get());
   }
 
   void check_deadline() const {

@@ -30,6 +30,7 @@ constexpr const wchar_t* kEventSourceKey = L"SYSTEM\\CurrentControlSet\\Services
 // Windows' own program, whose messages 1 to 1,000 show the one text that they are given.
 constexpr std::wstring_view kMessageFile = L"%SystemRoot%\\System32\\eventcreate.exe";
 constexpr DWORD kEventId = 1;
+constexpr size_t kMaxEventText = 31'839;
 constexpr DWORD kMaxConfigBytes = 8192;
 
 using ScmHandle = std::unique_ptr<std::remove_pointer_t<SC_HANDLE>, decltype(&CloseServiceHandle)>;
@@ -140,6 +141,8 @@ class Scm final : public ScmApi {
   }
 
   Status add_event_source() override {
+    const DWORD types = EVENTLOG_ERROR_TYPE;
+    RegSetKeyValueW(HKEY_LOCAL_MACHINE, kEventSourceKey, L"TypesSupported", REG_DWORD, &types, sizeof types);
     return static_cast<Status>(RegSetKeyValueW(HKEY_LOCAL_MACHINE, kEventSourceKey, L"EventMessageFile", REG_EXPAND_SZ,
                                                kMessageFile.data(), (kMessageFile.size() + 1) * sizeof(wchar_t)));
   }
@@ -197,7 +200,7 @@ class Dispatcher final : public DispatcherApi {
   void report_error(const std::string& text) override {
     HANDLE source = RegisterEventSourceW(nullptr, kName);
     if (source == nullptr) return;
-    const std::wstring wide = os::to_wide(text);
+    const std::wstring wide = os::to_wide(text).substr(0, kMaxEventText);
     const wchar_t* strings = wide.c_str();
     ReportEventW(source, EVENTLOG_ERROR_TYPE, 0, kEventId, nullptr, 1, 0, &strings, nullptr);
     DeregisterEventSource(source);

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "decoder/waits/scene.h"
-#include "service/windows/etw_sdk.h"
 #include "service/windows/probe_processes.h"
 // This needs windows.h first.
 #include <wct.h>
@@ -27,7 +26,6 @@ constexpr ULONG kProcessInformation = 5;
 constexpr size_t kFirstListBytes = 1 << 20;
 constexpr size_t kMaxListBytes = 256 << 20;
 constexpr uint32_t kUnitsPerMillisecond = 10'000;
-constexpr uint32_t kNanosPerUnit = 100;
 
 // SYSTEM_PROCESS_INFORMATION, which its threads follow.
 struct ProcessEntry {
@@ -70,7 +68,7 @@ void read_process_list(const uint8_t* at, std::vector<capture::ListedProcess>& p
       processes.back().threads.push_back(
           {static_cast<uint32_t>(thread.tid), static_cast<uint8_t>(thread.state),
            static_cast<uint8_t>(thread.wait_reason),
-           waits::time_between_ticks(thread.wait_began, now, tick_units * kNanosPerUnit)});
+           waits::time_between_ticks(thread.wait_began, now, tick_units * os::kNanosPerWindowsTick)});
     }
   }
 }
@@ -78,11 +76,11 @@ void read_process_list(const uint8_t* at, std::vector<capture::ListedProcess>& p
 class RealWaits final : public capture::WaitApi {
  public:
   RealWaits() {
-    load_function(open_, L"advapi32.dll", "OpenThreadWaitChainSession");
-    load_function(close_, L"advapi32.dll", "CloseThreadWaitChainSession");
-    load_function(chain_, L"advapi32.dll", "GetThreadWaitChain");
-    load_function(description_, L"kernelbase.dll", "GetThreadDescription");
-    load_function(query_, L"ntdll.dll", "NtQuerySystemInformation");
+    os::load_function(open_, L"advapi32.dll", "OpenThreadWaitChainSession");
+    os::load_function(close_, L"advapi32.dll", "CloseThreadWaitChainSession");
+    os::load_function(chain_, L"advapi32.dll", "GetThreadWaitChain");
+    os::load_function(description_, L"kernelbase.dll", "GetThreadDescription");
+    os::load_function(query_, L"ntdll.dll", "NtQuerySystemInformation");
   }
 
   Status open_session(KernelHandle& session) override {
@@ -150,9 +148,9 @@ class RealWaits final : public capture::WaitApi {
     decltype(&RegisterWaitChainCOMCallback) register_callbacks = nullptr;
     PCOGETCALLSTATE call_state = nullptr;
     PCOGETACTIVATIONSTATE activation_state = nullptr;
-    load_function(register_callbacks, L"advapi32.dll", "RegisterWaitChainCOMCallback");
-    load_function(call_state, L"ole32.dll", "CoGetCallState");
-    load_function(activation_state, L"ole32.dll", "CoGetActivationState");
+    os::load_function(register_callbacks, L"advapi32.dll", "RegisterWaitChainCOMCallback");
+    os::load_function(call_state, L"ole32.dll", "CoGetCallState");
+    os::load_function(activation_state, L"ole32.dll", "CoGetActivationState");
     if (register_callbacks != nullptr && call_state != nullptr && activation_state != nullptr) {
       register_callbacks(call_state, activation_state);
     }

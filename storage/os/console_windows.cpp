@@ -5,7 +5,8 @@
 #include "storage/os/failure.h"
 #include "storage/os/win32.h"
 
-// This needs windows.h first.
+// These need windows.h first.
+#include <objbase.h>
 #include <shellapi.h>
 
 namespace etwlens::os {
@@ -18,8 +19,9 @@ HANDLE handle_of(Stream stream) {
   return GetStdHandle(stream == Stream::kOutput ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE);
 }
 
+// It resets itself, so that each wait takes one request.
 HANDLE stop_event() {
-  static HANDLE event = CreateEventW(nullptr, TRUE, FALSE, nullptr);
+  static HANDLE event = CreateEventW(nullptr, FALSE, FALSE, nullptr);
   return event;
 }
 
@@ -75,6 +77,10 @@ void wait_for_stop_request() {
 }
 
 bool open_in_browser(const std::string& url) {
+  // The shell may hand the address to a COM object.
+  decltype(&CoInitializeEx) start_com = nullptr;
+  load_function(start_com, L"ole32.dll", "CoInitializeEx");
+  if (start_com != nullptr) start_com(nullptr, COINIT_APARTMENTTHREADED | COINIT_DISABLE_OLE1DDE);
   HINSTANCE result = ShellExecuteW(nullptr, L"open", to_wide(url).c_str(), nullptr, nullptr, SW_SHOWNORMAL);
   return reinterpret_cast<INT_PTR>(result) > kLastShellError;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "storage/os/failure.h"
+#include "storage/os/file_facts.h"
 #include "storage/os/folder.h"
 #include "storage/os/handle.h"
 #include "storage/os/win32.h"
@@ -9,9 +10,8 @@ namespace etwlens::os {
 namespace {
 
 constexpr size_t kMaxTransfer = size_t{1} << 30;
-constexpr DWORD kDiskQuotaExceeded = 1295;  // not in MinGW's headers
-constexpr DWORD kSetSparse = 0x900C4;       // FSCTL_SET_SPARSE
-constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+constexpr int kDiskQuotaExceeded = 1295;  // not in MinGW's headers
+constexpr DWORD kSetSparse = 0x900C4;     // FSCTL_SET_SPARSE
 
 HANDLE as_handle(intptr_t native) {
   return reinterpret_cast<HANDLE>(native);
@@ -26,14 +26,17 @@ HANDLE open_file(const std::wstring& path, Handle::Mode mode) {
     // Sharing writes lets us read a log that ETW still has open.
     return CreateFileW(path.c_str(), GENERIC_READ, kShareAll, nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
   }
-  const bool lock = mode == Handle::Mode::kLock;
-  return CreateFileW(path.c_str(), GENERIC_WRITE, lock ? 0 : kShareAll, nullptr, lock ? OPEN_ALWAYS : CREATE_ALWAYS,
-                     FILE_ATTRIBUTE_NORMAL, nullptr);
-}
-
-bool is_folder(const std::wstring& path) {
-  const DWORD attributes = GetFileAttributesW(path.c_str());
-  return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
+  if (mode == Handle::Mode::kCreate) {
+    return CreateFileW(path.c_str(), GENERIC_WRITE, kShareAll, nullptr, CREATE_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
+  }
+  // A lock shuts out writers alone, as a backup may be reading it.
+  HANDLE lock = INVALID_HANDLE_VALUE;
+  retry_while_held([&] {
+    lock =
+        CreateFileW(path.c_str(), GENERIC_WRITE, FILE_SHARE_READ, nullptr, OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
+    return lock != INVALID_HANDLE_VALUE;
+  });
+  return lock;
 }
 
 }  // namespace
@@ -45,6 +48,13 @@ std::error_code last_error() {
     case ERROR_HANDLE_DISK_FULL:
     case kDiskQuotaExceeded: return std::make_error_code(std::errc::no_space_on_device);
     case ERROR_FILE_NOT_FOUND:
+    case ERROR_INVALID_NAME:
+    case ERROR_BAD_PATHNAME:
+    case ERROR_INVALID_DRIVE:
+    case ERROR_NOT_READY:
+    case ERROR_DIRECTORY:
+    case ERROR_BAD_NETPATH:
+    case ERROR_BAD_NET_NAME:
     case ERROR_PATH_NOT_FOUND: return std::make_error_code(std::errc::no_such_file_or_directory);
     case ERROR_ACCESS_DENIED: return std::make_error_code(std::errc::permission_denied);
     case ERROR_SHARING_VIOLATION: return std::make_error_code(std::errc::device_or_resource_busy);
@@ -53,17 +63,17 @@ std::error_code last_error() {
 }
 
 bool means_disk_full(int system_error) {
-  constexpr int kQuotaExceeded = 1295;  // MinGW lacks the name
-  return system_error == ERROR_DISK_FULL || system_error == ERROR_HANDLE_DISK_FULL || system_error == kQuotaExceeded;
+  return system_error == ERROR_DISK_FULL || system_error == ERROR_HANDLE_DISK_FULL ||
+         system_error == kDiskQuotaExceeded;
 }
 
 Handle::Handle(std::string path, Mode mode) : path_(std::move(path)) {
-  const std::wstring wide = to_wide(path_);
+  const std::wstring wide = to_wide_path(path_);
   native_ = reinterpret_cast<intptr_t>(open_file(wide, mode));
   if (native_ == kClosed) {
     const std::error_code cause = last_error();
     if (mode == Mode::kLock && cause == std::errc::device_or_resource_busy) throw already_locked(path_);
-    if (is_folder(wide)) throw not_a_file(path_);
+    if (is_folder(path_)) throw not_a_file(path_);
     throw file_error(cause, mode == Mode::kRead ? "open" : "create", path_);
   }
   if (mode == Mode::kRead && GetFileType(as_handle(native_)) != FILE_TYPE_DISK) {
@@ -118,7 +128,7 @@ void Handle::close() noexcept {
 }
 
 uint64_t size_on_disk(const std::string& path) {
-  const std::wstring wide = to_wide(path);
+  const std::wstring wide = to_wide_path(path);
   DWORD high = 0;
   const DWORD low = GetCompressedFileSizeW(wide.c_str(), &high);
   if (low == INVALID_FILE_SIZE && GetLastError() != NO_ERROR) return 0;
@@ -126,9 +136,10 @@ uint64_t size_on_disk(const std::string& path) {
 }
 
 void rename_durably(const std::string& from, const std::string& to) {
-  const std::wstring source = to_wide(from);
-  const std::wstring destination = to_wide(to);
-  if (!MoveFileExW(source.c_str(), destination.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH)) {
+  const std::wstring source = to_wide_path(from);
+  const std::wstring destination = to_wide_path(to);
+  const DWORD flags = MOVEFILE_WRITE_THROUGH | (is_folder(from) ? 0 : MOVEFILE_REPLACE_EXISTING);
+  if (!retry_while_held([&] { return MoveFileExW(source.c_str(), destination.c_str(), flags); })) {
     throw file_error(last_error(), "move a file to", to);
   }
 }

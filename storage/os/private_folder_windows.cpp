@@ -1,6 +1,8 @@
 #include <array>
 #include <memory>
 
+#include <fmt/core.h>
+
 #include "storage/os/failure.h"
 #include "storage/os/folder.h"
 #include "storage/os/process.h"
@@ -73,8 +75,16 @@ bool admits_others(PACL access, const std::string& folder) {
   return false;
 }
 
+// Explorer adds an administrator's own account for good when they open the folder and press Continue.
+Error open_to_others(const std::string& folder) {
+  return {ErrorCode::kForbidden, not_private(folder, "other users have access to it").detail(),
+          fmt::format(R"(If Explorer added your account, take it out: icacls "{}" /remove:g ACCOUNT. Otherwise choose )"
+                      "a folder that does not exist yet with --data-dir.",
+                      folder)};
+}
+
 void adopt(const std::string& folder, const Descriptor& wanted) {
-  std::wstring wide = to_wide(folder);
+  std::wstring wide = to_wide_path(folder);
   const DWORD attributes = GetFileAttributesW(wide.c_str());
   check(attributes != INVALID_FILE_ATTRIBUTES, folder);
   if ((attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0) throw not_private(folder, "it is a link");
@@ -91,8 +101,9 @@ void adopt(const std::string& folder, const Descriptor& wanted) {
   const Descriptor releaser(found);
   if (owner == nullptr || !is_trusted(owner, folder))
     throw not_private(folder, "it belongs to another user, or was made without elevation");
+  const bool was_open = admits_others(access, folder);
   if (!list_folder(folder).empty()) {
-    if (admits_others(access, folder)) throw not_private(folder, "other users have access to it");
+    if (was_open) throw open_to_others(folder);
     return;
   }
   BOOL present = FALSE;
@@ -102,6 +113,7 @@ void adopt(const std::string& folder, const Descriptor& wanted) {
                                      DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION, nullptr, nullptr,
                                      access, nullptr),
                folder);
+  if (was_open && !list_folder(folder).empty()) throw not_private(folder, "a file appeared while it was being closed");
 }
 
 }  // namespace
@@ -111,7 +123,7 @@ void create_private_folder(const std::string& path) {
   create_folder(parent_folder(folder));
   const Descriptor descriptor = private_descriptor(folder);
   SECURITY_ATTRIBUTES attributes{sizeof attributes, descriptor.get(), FALSE};
-  const std::wstring wide = to_wide(folder);
+  const std::wstring wide = to_wide_path(folder);
   if (CreateDirectoryW(wide.c_str(), &attributes)) return;
   if (GetLastError() != ERROR_ALREADY_EXISTS) throw file_error(last_error(), "create the folder", folder);
   adopt(folder, descriptor);

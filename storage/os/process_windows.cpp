@@ -13,10 +13,9 @@ namespace etwlens::os {
 namespace {
 
 constexpr DWORD kMaxText = 32768;  // of a path or a variable, with its zero
-constexpr Nanos kNanosPerTick = 100;
 
 Nanos to_nanos(FILETIME span) {
-  return static_cast<Nanos>(uint64_t{span.dwHighDateTime} << 32 | span.dwLowDateTime) * kNanosPerTick;
+  return static_cast<Nanos>(uint64_t{span.dwHighDateTime} << 32 | span.dwLowDateTime) * kNanosPerWindowsTick;
 }
 
 // `call` fills a buffer and returns the length, or 0 if it fails.
@@ -75,8 +74,12 @@ std::string default_data_folder() {
   return join(environment("ProgramData").value_or("C:\\ProgramData"), "etwlens");
 }
 
+// The newer call gives SYSTEM a folder that users cannot write to.
 std::string system_temp_folder() {
-  return text_from([](wchar_t* into) { return GetTempPathW(kMaxText, into); });
+  decltype(&GetTempPathW) get_path = nullptr;
+  load_function(get_path, L"kernel32.dll", "GetTempPath2W");
+  if (get_path == nullptr) get_path = GetTempPathW;
+  return text_from([get_path](wchar_t* into) { return get_path(kMaxText, into); });
 }
 
 void make_new_files_private() {}

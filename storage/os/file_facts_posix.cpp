@@ -1,6 +1,6 @@
-#include "storage/os/file_facts.h"
-
 #include <filesystem>
+
+#include "storage/os/file_facts.h"
 
 namespace etwlens::os {
 
