@@ -5,6 +5,7 @@
 #include "decoder/base/text.h"
 #include "service/config/config.h"
 #include "service/host/life_cycle.h"
+#include "storage/os/drives.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
 #include "storage/os/process.h"
@@ -47,6 +48,14 @@ void check(Status status, std::string_view action) {
           fmt::format("Windows could not {} (error {}).", action, number),
           fmt::format("`net helpmsg {}` explains it, and the System log in Event Viewer may say more.", number));
   }
+}
+
+// SYSTEM does not see a user's mapped drives, and SQLite's write-ahead log does not work on a share.
+std::string local_folder(const std::string& given) {
+  std::string folder = os::absolute_path(given);
+  if (!os::is_network_path(given) && !os::is_network_path(folder)) return folder;
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("The service cannot keep its data in {}.", given),
+              "Give --data-dir a folder on a local disk, by its drive letter.");
 }
 
 // Returns what is to become the data folder's configuration, if that changes.
@@ -95,7 +104,7 @@ Installation Installer::install(const InstallRequest& request) const {
   const std::optional<Installation> earlier = installation();
   Installation wanted = earlier ? *earlier : Installation{.data_folder = os::default_data_folder()};
   wanted.program = os::join(program_folder(), kProgramName);
-  wanted.data_folder = os::absolute_path(request.data_folder.value_or(wanted.data_folder));
+  wanted.data_folder = local_folder(request.data_folder.value_or(wanted.data_folder));
   // An earlier --port must not outrank the configuration that is given now.
   if (request.port || request.config_file) wanted.port = request.port;
   if (request.symbols != config::SymbolChoices() || request.config_file) wanted.symbols = installable(request.symbols);
@@ -139,6 +148,7 @@ Installation Installer::start() const {
   std::optional<Installation> installed = installation();
   if (!installed) throw not_installed();
   if (settled_status().state == State::kRunning) return *installed;
+  os::create_private_folder(installed->data_folder);  // a user may have put a link in its place
   forget_failure(installed->data_folder);
   const Status asked = scm_.start_service();
   const ServiceStatus status = settled_status();

@@ -1,6 +1,9 @@
 #include "service/capture/dump/dump_api.h"
 
 #include <array>
+#include <chrono>
+#include <mutex>
+#include <tuple>
 
 #include "service/windows/probe_processes.h"
 // These need windows.h first.
@@ -22,6 +25,7 @@ static_assert(minidump::kFullMemory == MiniDumpWithFullMemory && minidump::kHand
               minidump::kIgnoreInaccessible == MiniDumpIgnoreInaccessibleMemory);
 
 constexpr ULONG kGetLiveKernelDump = 37;
+constexpr std::chrono::seconds kTimeToFail{5};
 
 // SYSDBG_LIVEDUMP_CONTROL.
 struct LiveDumpControl {
@@ -52,12 +56,25 @@ class RealDumps final : public capture::DumpApi {
     decltype(&MiniDumpWriteDump) write = nullptr;
     os::load_function(write, L"dbghelp.dll", "MiniDumpWriteDump");
     if (write == nullptr) return Status::kNotSupported;
+    const std::lock_guard writing(writing_);
     HANDLE file = open_dump_file(path, FILE_ATTRIBUTE_NORMAL);
     if (file == INVALID_HANDLE_VALUE) return status_of(false);
     const Status status = status_of(
         write(native_handle(process), pid, file, static_cast<MINIDUMP_TYPE>(type), nullptr, nullptr, nullptr) != FALSE);
     CloseHandle(file);
     return status;
+  }
+
+  // A lock on the whole file makes the next write to it fail.
+  void cut_short(const std::string& path) override {
+    std::unique_lock written(writing_, std::try_to_lock);
+    if (written) return;
+    HANDLE file = open_dump_file(path, FILE_ATTRIBUTE_NORMAL);
+    if (file == INVALID_HANDLE_VALUE) return;
+    OVERLAPPED from_the_start{};
+    LockFileEx(file, LOCKFILE_FAIL_IMMEDIATELY, 0, MAXDWORD, MAXLONG, &from_the_start);
+    std::ignore = written.try_lock_for(kTimeToFail);
+    CloseHandle(file);
   }
 
   NtStatus write_kernel_dump(const std::string& path, uint32_t flags) override {
@@ -72,6 +89,9 @@ class RealDumps final : public capture::DumpApi {
     CloseHandle(control.file);
     return static_cast<NtStatus>(status);
   }
+
+ private:
+  std::timed_mutex writing_;
 };
 
 }  // namespace

@@ -26,6 +26,9 @@ class DumpApi {
   virtual uint64_t private_bytes(KernelHandle process) = 0;
   // MiniDumpWriteDump, which only one thread may be in. Its error may be an HRESULT.
   virtual Status write_process_dump(KernelHandle process, uint32_t pid, const std::string& path, uint32_t type) = 0;
+  // The process is suspended until that call returns, and for good if we exit first. So this makes the call fail, if
+  // one is under way, and waits a few seconds for it.
+  virtual void cut_short(const std::string& path) = 0;
   // NtSystemDebugControl, with the debug privilege.
   virtual NtStatus write_kernel_dump(const std::string& path, uint32_t flags) = 0;
 };

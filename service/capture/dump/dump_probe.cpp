@@ -148,10 +148,15 @@ storage::TraceInfo DumpProbe::take(const Target& target, const storage::TraceLab
   const auto file = std::make_shared<os::TempFile>(store_.scratch_folder());
   under_way_ = file;
   lock.unlock();
-  calls_.run(target, options_.deadline, progress,
-             [held = file, write = std::move(write)](const ProbeTables& system) mutable {
-               write(system, std::exchange(held, nullptr)->path());  // lets go of the file as soon as it is written
-             });
+  try {
+    calls_.run(target, options_.deadline, progress,
+               [held = file, write = std::move(write)](const ProbeTables& system) mutable {
+                 write(system, std::exchange(held, nullptr)->path());  // lets go of the file as soon as it is written
+               });
+  } catch (const Error&) {
+    table_->cut_short(file->path());
+    throw;
+  }
   const os::InputFile written(file->path());
   return storage::import_dump(store_, label, {.name = label.name, .source = &written, .owner = file.get()}, {},
                               progress);

@@ -12,7 +12,7 @@
 namespace etwlens::etw {
 namespace {
 
-constexpr uint32_t kWindows8 = 9200;
+constexpr uint32_t kWindows10 = 10240;
 constexpr uint32_t kWindows10Version1803 = 17134;
 
 void stop_orphans(const SharedState& shared) {
@@ -30,7 +30,7 @@ void stop_orphans(const SharedState& shared) {
 std::optional<Error> find_platform_obstacle(const System* system) {
   if (system == nullptr) return no_working_etw("ETW exists only on Windows.");
   if (system->machine.is_wine()) return no_working_etw("Wine has no ETW: its calls succeed, but no event comes.");
-  if (system->machine.os_build() < kWindows8) return no_working_etw("Live sessions need Windows 8 or later.");
+  if (system->machine.os_build() < kWindows10) return no_working_etw("Live sessions need Windows 10 or later.");
   return std::nullopt;
 }
 

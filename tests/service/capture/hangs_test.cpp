@@ -1,3 +1,5 @@
+#include <thread>
+
 #include <doctest/doctest.h>
 
 #include "decoder/waits/chains.h"
@@ -82,6 +84,13 @@ TEST_CASE_FIXTURE(HungMachine, "hangs: a dump that is refused or fails leaves no
   table->dump_status = Status{0x80070005};
   CHECK(testing::error_from([&] { dump(40); }).code() == ErrorCode::kForbidden);
   CHECK(store->traces().empty());
+}
+
+TEST_CASE_FIXTURE(HungMachine, "hangs: a dump that is cancelled does not leave its process suspended") {
+  table->on_endless_dump = [this] { store.progress().cancel(); };
+  CHECK(testing::error_from([&] { dump(40); }).code() == ErrorCode::kCancelled);
+  REQUIRE_FALSE(table->is_suspended.load());
+  while (table.use_count() > 1) std::this_thread::yield();  // the call still uses the fakes
 }
 
 TEST_CASE_FIXTURE(HungMachine, "hangs: the kernel is dumped only where the configuration allows it") {

@@ -104,6 +104,21 @@ TEST_CASE_FIXTURE(Machine, "a bad configuration leaves the running service as it
   CHECK(text_of(program) == "first");
 }
 
+TEST_CASE_FIXTURE(Machine, "a data folder on the network is refused") {
+  const InstallRequest request{.program = write("new.exe", "second"), .data_folder = R"(\\made-up\share\data)"};
+  CHECK(contains(error_from([&] { installer.install(request); }).remedy(), "local disk"));
+  CHECK_FALSE(scm.registration);
+}
+
+TEST_CASE_FIXTURE(Machine, "start checks the data folder before it changes anything there") {
+  install_and_start();
+  installer.stop();
+  os::remove(data);
+  write("my data", "not a folder");
+  CHECK(error_from([&] { installer.start(); }).code() == ErrorCode::kForbidden);
+  CHECK(scm.status.state == State::kStopped);
+}
+
 TEST_CASE_FIXTURE(Machine, "without elevation nothing is changed, and the advice is to elevate") {
   scm.elevated = false;
   const Error error = error_from([&] { install_and_start(); });

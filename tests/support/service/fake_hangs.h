@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "decoder/writers/kernel_dump_writer.h"
 #include "service/capture/dump/dump_api.h"
@@ -25,6 +26,8 @@ class FakeHangs final : public capture::WaitApi, public capture::DumpApi {
   std::map<uint32_t, Chain> chains;  // by thread
   uint32_t debugged_pid = 0;
   etw::Status dump_status = etw::Status::kSuccess;
+  std::function<void()> on_endless_dump;  // if set, a dump calls it, and goes on until it is cut short
+  std::atomic<bool> is_suspended = false;
 
   explicit FakeHangs(FakeProbes& probes) : probes_(probes) {}
   ~FakeHangs() override { probes_.misuses.expect(sessions_ == 0, "Each session is closed."); }
@@ -53,6 +56,12 @@ class FakeHangs final : public capture::WaitApi, public capture::DumpApi {
   uint64_t private_bytes(capture::KernelHandle) override { return uint64_t{1} << 60; }
   etw::Status write_process_dump(capture::KernelHandle process, uint32_t, const std::string& path,
                                  uint32_t type) override {
+    if (on_endless_dump) {
+      is_suspended = true;
+      on_endless_dump();
+      is_suspended.wait(true);
+      return kLockViolation;
+    }
     namespace rights = capture::rights;
     const FakeProcesses::Lock held = probes_.processes.lock();
     const uint32_t for_handles = (type & capture::minidump::kHandles) != 0 ? rights::kDuplicateHandle : 0;
@@ -60,12 +69,18 @@ class FakeHangs final : public capture::WaitApi, public capture::DumpApi {
     fill(path, writers::write_minidump(made_up_crash()));
     return dump_status;
   }
+  void cut_short(const std::string&) override {
+    is_suspended = false;
+    is_suspended.notify_all();
+  }
   etw::NtStatus write_kernel_dump(const std::string& path, uint32_t) override {
     fill(path, writers::write_kernel_dump(made_up_watchdog()));
     return etw::NtStatus::kSuccess;
   }
 
  private:
+  static constexpr etw::Status kLockViolation{0x80070021};
+
   void fill(const std::string& path, Bytes content) {
     probes_.misuses.expect(os::exists(path) && os::file_size(path) == 0, "A dump goes into an empty file.");
     os::OutputFile(path).append(content);

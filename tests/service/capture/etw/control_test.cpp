@@ -307,6 +307,8 @@ TEST_CASE("the probe tells each source's obstacle") {
   CHECK(unavailable().empty());
   fake.machine.intel_pt = fake.machine.has_profile_privilege = false;
   CHECK(unavailable() == "cpu processor_trace ");
+  fake.machine.build = 9200;
+  CHECK(unavailable() == "loader cpu heap_snapshot processor_trace ");
   fake.machine.build = 14393;
   CHECK(unavailable() == "cpu heap_snapshot processor_trace ");
   fake.machine.is_administrator = false;
