@@ -1,5 +1,9 @@
 #include "service/port_file.h"
 
+#include <fmt/core.h>
+
+#include "api/log.h"
+#include "decoder/base/error.h"
 #include "decoder/base/text.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
@@ -13,7 +17,14 @@ constexpr size_t kMaxBytes = 64;
 }  // namespace
 
 PortFile::PortFile(const std::string& data_folder, uint16_t port) : path_(os::join(data_folder, kName)) {
-  os::write_file_atomically(path_, as_bytes(std::to_string(port) + '\n'));
+  os::remove(path_);  // that of a service that was killed would mislead, and its space may be all there is
+  try {
+    os::write_file_atomically(path_, as_bytes(std::to_string(port) + '\n'));
+  } catch (const Error& error) {
+    // Only a service that runs can delete traces to make room.
+    if (error.code() != ErrorCode::kDiskFull) throw;
+    log::warning(fmt::format("The disk is too full to note the port, so commands need --port {}.", port));
+  }
 }
 
 PortFile::~PortFile() {

@@ -67,7 +67,11 @@ void SavedSessions::replace_with(std::vector<SavedSession> sessions) {
                        {"request", Json::parse(session.request)},
                        {"end", session.end ? Json(session.end->to_string()) : Json()}});
   }
-  file_.write({{"sessions", std::move(entries)}});
+  if (sessions.empty()) {
+    file_.remove();
+  } else {
+    file_.write({{"sessions", std::move(entries)}});
+  }
   sessions_ = std::move(sessions);
 }
 

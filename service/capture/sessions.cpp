@@ -168,8 +168,8 @@ void Sessions::make_room() {
 
 api::SessionInfo Sessions::stop(const std::string& id, const Progress& progress) {
   const std::shared_ptr<Session> session = find(id);
+  session->request_stop("It was stopped on request.");  // first, as this works on a full disk too
   saved_.remove(id);
-  session->request_stop("It was stopped on request.");
   const auto deadline = std::chrono::steady_clock::now() + kStopPatience;
   while (!session->wait_until_stopped(kCancelCheckInterval)) {
     progress.check();

@@ -6,7 +6,7 @@
 
 #include <zstd.h>
 
-#include "decoder/base/error.h"
+#include "storage/sqlite/failures.h"
 
 namespace etwlens::storage {
 namespace {
@@ -82,8 +82,7 @@ ByteBuffer decompress(Bytes packed) {
 }
 
 void throw_damaged_chunk() {
-  throw Error(ErrorCode::kUnreadable, "The trace's file in the data folder is damaged.",
-              "Restore the file from a backup, or delete the trace and import it again.");
+  sqlite::throw_damaged("The trace's file in the data folder is damaged.");
 }
 
 }  // namespace etwlens::storage

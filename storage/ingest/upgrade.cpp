@@ -1,9 +1,8 @@
 #include "storage/ingest/upgrade.h"
 
-#include "storage/chunks/compression.h"
 #include "storage/ingest/chunk_sealer.h"
 #include "storage/ingest/dump_state.h"
-#include "storage/os/folder.h"
+#include "storage/sqlite/failures.h"
 #include "storage/trace/chunk_reader.h"
 
 namespace etwlens::storage {
@@ -34,10 +33,11 @@ void derive_again(sqlite::Database& database, const TraceInfo& info, const std::
 }  // namespace
 
 TraceInfo open_and_upgrade(const std::string& path) {
-  if (os::file_size(path) == 0) throw_damaged_chunk();  // it would pass for a new file
+  sqlite::require_content(path);
   // For writing even so: SQLite must be able to roll back an upgrade that was interrupted.
   sqlite::Database database(path, sqlite::Database::Access::kReadWrite);
   kTraceFormat.migrate(database);
+  database.execute("PRAGMA journal_size_limit = 0");  // so that closing empties the log that a crash left
   TraceInfo info = load_trace_info(database);
   if (!derived_tables_are_current(database)) derive_again(database, info, path);
   return info;

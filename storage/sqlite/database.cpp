@@ -6,6 +6,7 @@
 #include "decoder/base/error.h"
 #include "decoder/base/text.h"
 #include "storage/os/failure.h"
+#include "storage/sqlite/failures.h"
 #include "storage/sqlite/memory_budget.h"
 #include "storage/sqlite/page_checksums.h"
 
@@ -29,9 +30,7 @@ bool ran_out_of_room(sqlite3* handle) {
   if (code == SQLITE_NOMEM) throw std::bad_alloc();
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
     const char* const path = sqlite3_db_filename(handle, "main");
-    throw Error(ErrorCode::kUnreadable,
-                fmt::format("The stored file {} is damaged: {}.", base_name(path != nullptr ? path : ""), cause),
-                "Restore it from a backup. Without one, delete its trace, or move the file out of the data folder.");
+    throw_damaged(fmt::format("The stored file {} is damaged: {}.", base_name(path != nullptr ? path : ""), cause));
   }
   if (code == SQLITE_BUSY) {
     throw Error(ErrorCode::kBusy, "A stored file stayed locked for too long.",
@@ -124,6 +123,9 @@ Database::Database(const std::string& path, Access access) {
   set_patience();
   int reserved = kPageChecksumBytes;
   if (access == Access::kCreate) sqlite3_file_control(opened, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
+  // A log's index keeps its space when the file is closed, so that the file can still be read when the disk is full.
+  int keeps_log = 1;
+  sqlite3_file_control(opened, "main", SQLITE_FCNTL_PERSIST_WAL, &keeps_log);
   // A trace file may have been copied in from anywhere, so its schema gets to run nothing.
   for (const int feature : {SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_VIEW,
                             SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER}) {

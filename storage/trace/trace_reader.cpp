@@ -5,16 +5,25 @@
 
 #include <fmt/core.h>
 
+#include "storage/sqlite/failures.h"
 #include "storage/symbols/library.h"
 #include "storage/symbols/symbolizer.h"
 
 namespace etwlens::storage {
+namespace {
+
+sqlite::Database open_to_read(const std::string& path) {
+  sqlite::require_content(path);
+  return {path, sqlite::Database::Access::kReadOnly};
+}
+
+}  // namespace
 
 TraceReader::TraceReader(std::shared_ptr<Trace> trace, Progress& progress, SymbolLibrary& library, HeapCatalog& heaps,
                          const IndexSource& index_source)
     : visit_(std::move(trace), progress),
       info_(visit_.trace().info()),
-      database_(visit_.trace().path(), sqlite::Database::Access::kReadOnly),
+      database_(open_to_read(visit_.trace().path())),
       index_(index_source(database_)),
       chunks_(database_),
       stacks_(database_, *index_),
