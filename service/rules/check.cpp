@@ -7,6 +7,7 @@
 #include "api/routing/spelling.h"
 #include "service/rules/watched_trace.h"
 #include "storage/queries/rules/fresh_events.h"
+#include "storage/sqlite/failures.h"
 
 namespace etwlens::rules {
 namespace {
@@ -96,6 +97,25 @@ class Judge {
   bool is_cooling_down_ = false;
 };
 
+void judge_fresh_events(storage::TraceReader& reader, RuleBook& book, const api::RuleRequest& request,
+                        const SavedRule& saved, CheckResult& result) {
+  const storage::RuleCondition& condition = request.condition;
+  const storage::FreshEvents fresh = storage::find_fresh_events(reader, condition, result.cursor.event);
+  result.cursor.event = fresh.last_id;
+  result.expired = fresh.expired;
+  result.is_behind = fresh.last_id < reader.info().last_event_id;
+  result.check.reason = storage::missing_evidence(condition, reader.index());
+  if (fresh.ranges.empty()) return;
+
+  Judge judge(request, reader.info(), request.max_firings - std::min(saved.firings, request.max_firings), result);
+  for (const CausedFiring& earlier : book.causes_of(saved)) judge.recall(earlier);
+  for (const TimeRange& range : fresh.ranges) {
+    storage::HitScan scan(reader, condition, range, request.timeout);
+    while (std::optional<storage::RuleHit> hit = scan.next()) judge.take(std::move(*hit));
+  }
+  judge.finish();
+}
+
 }  // namespace
 
 CheckResult check_rule(storage::Store& store, RuleBook& book, const api::RuleRequest& request, const SavedRule& saved,
@@ -110,22 +130,17 @@ CheckResult check_rule(storage::Store& store, RuleBook& book, const api::RuleReq
   result.cursor = place->cursor;
   if (place->trace.last_event_id <= result.cursor.event) return result;
 
-  storage::TraceReader reader = store.read(place->trace.id, progress);
-  const storage::RuleCondition& condition = request.condition;
-  const storage::FreshEvents fresh = storage::find_fresh_events(reader, condition, result.cursor.event);
-  result.cursor.event = fresh.last_id;
-  result.expired = fresh.expired;
-  result.is_behind = fresh.last_id < reader.info().last_event_id;
-  result.check.reason = storage::missing_evidence(condition, reader.index());
-  if (fresh.ranges.empty()) return result;
-
-  Judge judge(request, reader.info(), request.max_firings - std::min(saved.firings, request.max_firings), result);
-  for (const CausedFiring& earlier : book.causes_of(saved)) judge.recall(earlier);
-  for (const TimeRange& range : fresh.ranges) {
-    storage::HitScan scan(reader, condition, range, request.timeout);
-    while (std::optional<storage::RuleHit> hit = scan.next()) judge.take(std::move(*hit));
+  try {
+    storage::TraceReader reader = store.read(place->trace.id, progress);
+    judge_fresh_events(reader, book, request, saved, result);
+  } catch (const sqlite::DamagedFile& damage) {
+    // The rule is not at fault, and lives on for later events and traces.
+    const storage::EventId last = place->trace.last_event_id;
+    result = {.cursor = {place->trace.id, last}};
+    result.expired = static_cast<uint64_t>(last - place->cursor.event);
+    result.check.trace = place->trace.id;
+    result.check.reason = fmt::format("The new events could not be checked. {}", damage.detail());
   }
-  judge.finish();
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include "api/log.h"
 #include "api/routing/spelling.h"
 #include "service/rules/watched_trace.h"
+#include "storage/sqlite/failures.h"
 
 namespace etwlens::rules {
 namespace {
@@ -157,15 +158,19 @@ void Rules::check_names(const api::RuleRequest& request) const {
   if (request.actions.record) means_.check_capture(request.actions.record->capture);
 }
 
-// Every trace has the same tables. If there is none yet, the first check tells.
+// Every trace has the same tables. If there is none yet, or it is damaged, the first check tells.
 void Rules::check_sql(const api::RuleRequest& request, Progress& progress) const {
   std::optional<storage::TraceInfo> trace = find_watched_trace(store_, request.trace);
   for (storage::TraceInfo& other : store_.traces()) {
     if (!trace && other.state != storage::TraceState::kUnreadable) trace = std::move(other);
   }
   if (!trace) return;
-  storage::TraceReader reader = store_.read(trace->id, progress);
-  storage::check_condition(reader, request.condition);
+  try {
+    storage::TraceReader reader = store_.read(trace->id, progress);
+    storage::check_condition(reader, request.condition);
+  } catch (const sqlite::DamagedFile&) {
+    return;
+  }
 }
 
 Watch Rules::new_watch(const api::RuleRequest& request) const {
