@@ -7,6 +7,7 @@
 #include "api/routes/rules/routes.h"
 #include "api/routes/sessions.h"
 #include "service/capture/plan/sources.h"
+#include "service/data_folder.h"
 #include "service/demo/demo.h"
 #include "service/web_assets.h"
 #include "storage/os/folder.h"
@@ -23,7 +24,7 @@ std::vector<api::PageFile> page_files() {
 }  // namespace
 
 Service::Service(const Settings& settings)
-    : store_(settings.data_folder, settings.symbols),
+    : store_(fit_to_serve(settings.data_folder), settings.symbols),
       log_(os::join(settings.data_folder, "logs")),
       heap_tracking_(settings.probes, {.data_folder = settings.data_folder}),
       sessions_(store_,

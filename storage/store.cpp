@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "storage/folder_layout.h"
 #include "storage/ingest/trace_writer.h"
 #include "storage/ingest/upgrade.h"
 #include "storage/names.h"
@@ -15,7 +16,6 @@ namespace {
 
 constexpr std::string_view kLatest = "latest";
 constexpr std::string_view kLive = "live";
-constexpr char kTraceIdLetter = 't';
 
 std::string prepared_folder(const std::string& folder) {
   const std::string absolute = os::absolute_path(folder);
@@ -42,10 +42,10 @@ Store::Store(const std::string& folder) : Store(folder, {}) {}
 Store::Store(const std::string& folder, SymbolSettings symbols)
     : folder_(prepared_folder(folder)),
       lock_(folder_),
-      catalog_(os::join(folder_, "catalog.db")),
+      catalog_(os::join(folder_, kCatalogFileName)),
       scratch_folder_(os::join(folder_, "etwlens-scratch")),  // it gets emptied, so no user must have one of that name
-      traces_folder_(os::join(folder_, "traces")),
-      artifacts_(os::join(folder_, "artifacts"), catalog_) {
+      traces_folder_(os::join(folder_, kTracesFolderName)),
+      artifacts_(os::join(folder_, kArtifactsFolderName), catalog_) {
   os::remove(scratch_folder_);
   os::create_folder(scratch_folder_);
   os::create_folder(traces_folder_);
@@ -85,10 +85,6 @@ void Store::recover_traces() {
 
 TraceInfo Store::load_info(const std::string& id) const {
   const std::string path = trace_path(id);
-  if (!os::exists(path)) {
-    throw Error(ErrorCode::kNotFound, "The trace's file is missing from the data folder.",
-                "Put it back and restart etwlens, or delete the trace.");
-  }
   TraceInfo info = open_and_upgrade(path);
   info.id = id;
   info.bytes = trace_file_bytes(path);

@@ -16,6 +16,7 @@ enum class ExitCode {
   kNotRunning = 3,  // the service cannot be reached
   kDenied = 4,      // the token is missing or wrong, or rights are lacking
   kNoEtw = 5,       // doctor found no ETW to try
+  kDamaged = 6,     // check found damage
   // As a shell reports SIGINT and SIGPIPE, on Windows too.
   kInterrupted = 130,
   kOutputClosed = 141,

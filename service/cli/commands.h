@@ -10,6 +10,7 @@ Command root_command();
 Command serve_command();
 Command service_command();
 Command config_command();
+Command check_command();
 Command doctor_command();
 Command doctor_subject_command();
 Command import_command();

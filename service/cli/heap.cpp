@@ -13,11 +13,11 @@
 #include "service/cli/interruption.h"
 #include "service/cli/option_values.h"
 #include "service/cli/symbol_options.h"
-#include "service/cli/temporary_folder.h"
 #include "service/cli/terminal.h"
 #include "storage/import/import.h"
 #include "storage/os/console.h"
 #include "storage/os/file.h"
+#include "storage/os/temporary_folder.h"
 #include "storage/queries/heap/naming.h"
 
 namespace etwlens::cli {
@@ -140,7 +140,7 @@ bool is_over_limit(const heap::Report& report, uint64_t limit) {
 ExitCode run_leaks(const Values& values) {
   const Choices choices = choices_of(values);
   Progress& progress = interruptible_work();
-  const TemporaryFolder folder;
+  const os::TemporaryFolder folder;
   storage::Store store(folder.path(), symbol_settings(values));
   storage::HeapCatalog heaps(store);
   std::vector<Series> all;

@@ -4,11 +4,11 @@
 
 #include "api/printable.h"
 #include "decoder/base/text.h"
-#include "service/cli/temporary_folder.h"
 #include "storage/import/content.h"
 #include "storage/import/import.h"
 #include "storage/os/console.h"
 #include "storage/os/file.h"
+#include "storage/os/temporary_folder.h"
 #include "storage/queries/ipt/search.h"
 #include "storage/symbols/library.h"
 
@@ -107,7 +107,7 @@ class OpenIptFiles::Imported {
     return options;
   }
 
-  TemporaryFolder folder_;
+  os::TemporaryFolder folder_;
   storage::Store store_;
   storage::IptCodeOptions options_;
   storage::TraceReader reader_;

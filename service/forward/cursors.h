@@ -12,6 +12,7 @@
 
 namespace etwlens::forward {
 
+constexpr std::string_view kCursorFileName = "forward.db";
 extern const sqlite::StoredFormat kCursorFormat;
 
 struct Cursor {

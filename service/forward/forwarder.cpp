@@ -61,7 +61,7 @@ Forwarder::Forwarder(std::optional<Settings> settings, storage::Store& store, co
     workers_.push_back(std::make_unique<Worker>(std::move(feed), *cursors_, *settings_));
   };
   try {
-    cursors_ = std::make_unique<CursorFile>(os::join(store.folder(), "forward.db"));
+    cursors_ = std::make_unique<CursorFile>(os::join(store.folder(), kCursorFileName));
     if (!settings_->events.empty()) start(event_feed(store, settings_->events));
     start(interrupt_feed(store, settings_->interrupts_over));
     start(leak_feed(store));

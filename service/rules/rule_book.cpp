@@ -67,7 +67,7 @@ std::string trace_name_for(const api::Firing& firing) {
 
 RuleBook::RuleBook(const std::string& data_folder)
     : series_("firings-" + os::random_hex(kSeriesNameBytes)),
-      database_(os::join(data_folder, "rules.db"), sqlite::Database::Access::kCreate) {
+      database_(os::join(data_folder, kBookFileName), sqlite::Database::Access::kCreate) {
   kBookFormat.migrate(database_);
   database_.execute("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL");
 }

@@ -14,6 +14,7 @@
 
 namespace etwlens::rules {
 
+constexpr std::string_view kBookFileName = "rules.db";
 extern const sqlite::StoredFormat kBookFormat;
 
 constexpr int64_t kMaxLoggedFirings = 100'000;

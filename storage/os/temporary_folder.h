@@ -5,17 +5,15 @@
 #include "storage/os/folder.h"
 #include "storage/os/process.h"
 
-namespace etwlens::cli {
+namespace etwlens::os {
 
-// For a store that lasts as long as one command.
+// A private folder in the system's temporary one, removed with all that it holds.
 class TemporaryFolder {
  public:
-  TemporaryFolder() : path_(os::join(os::system_temp_folder(), "etwlens-" + os::random_hex(8))) {
-    os::create_private_folder(path_);
-  }
+  TemporaryFolder() : path_(join(system_temp_folder(), "etwlens-" + random_hex(8))) { create_private_folder(path_); }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() { os::try_remove(path_); }
+  ~TemporaryFolder() { try_remove(path_); }
 
   const std::string& path() const { return path_; }
 
@@ -23,4 +21,4 @@ class TemporaryFolder {
   std::string path_;
 };
 
-}  // namespace etwlens::cli
+}  // namespace etwlens::os
