@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { settled } from "./browser";
+import { assertNoProblem, settled } from "./browser";
 import { assertAccessible, column, eventually, pageTest, pickFile, rows } from "./harness";
 import { etlFile } from "./inputs";
 
@@ -15,8 +15,7 @@ async function inEachSection(page: Page, check: () => Promise<void>): Promise<vo
   const count = await sectionLinks(page).count();
   for (let index = 0; index < Math.max(count, 1); index++) {
     if (index > 0) await sectionLinks(page).nth(index).click();
-    await settled(page);
-    assert.deepEqual(await page.getByRole("alert").allInnerTexts(), [], page.url());
+    await assertNoProblem(page);
     await check();
   }
 }

@@ -51,3 +51,8 @@ export async function tabsOf(page: Page): Promise<[title: string, hash: string][
   await links.first().waitFor();
   return links.evaluateAll((all: HTMLAnchorElement[]) => all.map((link): [string, string] => [link.text, link.hash]));
 }
+
+export async function assertNoProblem(page: Page): Promise<void> {
+  await settled(page);
+  assert.deepEqual(await page.getByRole("alert").allInnerTexts(), [], page.url());
+}

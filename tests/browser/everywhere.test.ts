@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { settled, tabsOf } from "./browser";
+import { assertNoProblem, settled, tabsOf } from "./browser";
 import { assertAccessible, pageTest, rows } from "./harness";
 
 const MAX_PAGE_BYTES = 400_000;
@@ -44,8 +44,7 @@ pageTest("every tab of every example passes axe, and fits 1280 pixels", async ({
     await settled(page);
     for (const [title, hash] of await tabsOf(page)) {
       await page.goto(`${service.origin}/${hash}`);
-      await settled(page);
-      assert.deepEqual(await page.getByRole("alert").allInnerTexts(), [], hash);
+      await assertNoProblem(page);
       const overflow = await page
         .locator("html, .view")
         .evaluateAll((all) => all.map((one) => one.scrollWidth - one.clientWidth));

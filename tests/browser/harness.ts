@@ -129,6 +129,16 @@ export async function pickFile(page: Page, button: string, name: string, buffer:
   await (await chooser).setFiles({ name, mimeType: "application/octet-stream", buffer });
 }
 
+export async function dropFiles(target: Locator, files: Record<string, Buffer>): Promise<void> {
+  const contents = Object.entries(files).map(([name, bytes]) => ({ name, bytes: [...bytes] }));
+  const dataTransfer = await target.page().evaluateHandle((all) => {
+    const transfer = new DataTransfer();
+    for (const { name, bytes } of all) transfer.items.add(new File([new Uint8Array(bytes)], name));
+    return transfer;
+  }, contents);
+  await target.dispatchEvent("drop", { dataTransfer });
+}
+
 /** Types into a field, and presses Enter. */
 export async function enter(page: Page, label: string, text: string): Promise<void> {
   await page.getByLabel(label, { exact: true }).fill(text);

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { settled } from "./browser";
 import { fact, pageTest } from "./harness";
+import { etlFile } from "./inputs";
 
 pageTest("home says what records, what that costs, and why no source is available", async ({ page, open }) => {
   await open("/");
@@ -34,3 +36,35 @@ pageTest("a preset starts a recording, and Stop keeps its trace", async ({ page,
   await page.getByRole("button", { name: "Delete by-hand" }).waitFor();
   await page.unrouteAll({ behavior: "ignoreErrors" });
 });
+
+pageTest(
+  "a list that was asked for before a deletion does not bring the trace back",
+  async ({ page, service, open }) => {
+    await service.import("doomed.etl", etlFile("app.exe"));
+    await open("/");
+    await settled(page);
+    const release = await new Promise<() => Promise<void>>((resolve) => {
+      void page.route(
+        "**/api/v1/traces?*",
+        async (route) => {
+          const response = await route.fetch();
+          resolve(() => route.fulfill({ response }));
+        },
+        { times: 1 },
+      );
+    });
+    const link = page.getByRole("link", { name: "doomed.etl" });
+    page.once("dialog", (dialog) => void dialog.accept());
+    await page.getByRole("button", { name: "Delete doomed" }).click();
+    await link.waitFor({ state: "detached" });
+
+    // Under the pointer or the keyboard, the list would not be redrawn anyway.
+    await page.getByRole("heading", { name: "This machine" }).click();
+    await Promise.all([
+      page.waitForEvent("requestfinished", (request) => request.url().includes("/traces?")),
+      release(),
+    ]);
+    await settled(page);
+    assert.equal(await link.count(), 0);
+  },
+);

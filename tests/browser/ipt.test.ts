@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { assertAccessible, column, eventually, fact, pageTest, pickFile, rows } from "./harness";
+import { assertAccessible, column, dropFiles, eventually, fact, pageTest, pickFile, rows } from "./harness";
 import {
   callingTrace,
   CALLING_CODE,
@@ -91,17 +91,7 @@ pageTest(
     const gap = rows(page, "Calls").filter({ hasText: "Gap: missing module" });
     await page.getByText("The path lacks 1 image.").waitFor();
     await assertAccessible(page);
-    const drop = async (image: Buffer) => {
-      const dataTransfer = await page.evaluateHandle(
-        (bytes) => {
-          const transfer = new DataTransfer();
-          transfer.items.add(new File([new Uint8Array(bytes)], "loop.exe"));
-          return transfer;
-        },
-        [...image],
-      );
-      await gap.getByText("Drop loop.exe here").dispatchEvent("drop", { dataTransfer });
-    };
+    const drop = (image: Buffer) => dropFiles(gap.getByText("Drop loop.exe here"), { "loop.exe": image });
     await drop(loopImage(LOOP_TIMESTAMP + 1));
     await gap.getByRole("alert").filter({ hasText: "That is not the build that ran" }).waitFor();
     await drop(loopImage(LOOP_TIMESTAMP));

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { launchChromium, newPage, settled, signIn } from "./browser";
+import { assertNoProblem, launchChromium, newPage, signIn } from "./browser";
 import { Service } from "./service";
 
 const PICTURES = { overview: "/traces/demo/overview", ipt: "/traces/demo/ipt?at=150s", leak: "/traces/demo/heap" };
@@ -15,8 +15,7 @@ try {
   await signIn(page, service);
   for (const [name, place] of Object.entries(PICTURES)) {
     await page.goto(`${service.origin}/#${place}`);
-    await settled(page);
-    assert.deepEqual(await page.getByRole("alert").allInnerTexts(), []);
+    await assertNoProblem(page);
     await page.screenshot({ path: join(folder, `page-${name}.png`) });
   }
 } finally {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { settled, tabsOf } from "./browser";
+import { assertNoProblem, settled, tabsOf } from "./browser";
 import { column, dragTimeline, eventually, pageTest } from "./harness";
 import { etlFile } from "./inputs";
 
@@ -60,8 +60,7 @@ pageTest("each finding leads to a view that draws without a problem", async ({ p
   for (const link of links) {
     assert.match(link, /^http/);
     await page.goto(link);
-    await settled(page);
-    assert.deepEqual(await page.getByRole("alert").allInnerTexts(), [], link);
+    await assertNoProblem(page);
   }
 });
 

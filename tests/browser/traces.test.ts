@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { column, eventually, fact, pageTest, pickFile, rows } from "./harness";
+import { column, dropFiles, eventually, fact, pageTest, pickFile, rows } from "./harness";
 import { etlFile } from "./inputs";
 
 // Without a slash, at which a process's name would be cut.
@@ -27,16 +27,7 @@ pageTest("a picked file opens with its loss, and can be deleted", async ({ page,
 
 pageTest("of dropped files, one that is no trace is named and the rest are imported", async ({ page, open }) => {
   await open("/");
-  const dataTransfer = await page.evaluateHandle(
-    (bytes) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File(["Dear diary"], "notes.txt"));
-      transfer.items.add(new File([new Uint8Array(bytes)], "dropped.etl"));
-      return transfer;
-    },
-    [...etlFile("app.exe")],
-  );
-  await page.dispatchEvent("body", "drop", { dataTransfer });
+  await dropFiles(page.locator("body"), { "notes.txt": Buffer.from("Dear diary"), "dropped.etl": etlFile("app.exe") });
   await page.getByRole("link", { name: "dropped.etl" }).waitFor();
   assert.match(await page.getByRole("alert").innerText(), /notes\.txt was not imported/);
 });

@@ -1,5 +1,5 @@
-import { onSessionChange, token } from "./api/session";
-import { linkTo, go } from "./place";
+import { onTokenChange, token } from "./api/token";
+import { go, linkTo } from "./place";
 import { Lifetime } from "./ui/lifetime";
 import { shell } from "./views/shell";
 import { redeemCode, signInView } from "./views/sign_in";
@@ -22,6 +22,6 @@ function takeCode(): boolean {
   return true;
 }
 
-onSessionChange(render);
+onTokenChange(render);
 addEventListener("hashchange", takeCode);
 if (!takeCode()) render();

@@ -74,3 +74,7 @@ export function tiedParam(name: string, context: string): string | null {
   const mark = tied(context, "");
   return param(name)?.startsWith(mark) ? (param(name)?.slice(mark.length) ?? null) : null;
 }
+
+export function params(...names: readonly string[]): Record<string, string | null> {
+  return Object.fromEntries(names.map((name) => [name, param(name)]));
+}

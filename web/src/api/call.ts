@@ -1,10 +1,12 @@
 import { parseJson } from "./json";
 import { problemInReply, unreachable } from "./problem";
-import { signOut, token } from "./session";
+import { signOut, token } from "./token";
 import type { Page } from "./types";
 
+/** The most items that a page may hold. */
+export const MAX_LIMIT = 10_000;
+
 const PREFIX = "/api/v1";
-const MAX_LIMIT = 10_000;
 const UNAUTHORIZED = 401;
 
 /** A null value is left out. */

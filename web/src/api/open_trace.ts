@@ -1,6 +1,6 @@
 import type { Source } from "./call";
 import * as routes from "./routes";
-import type { OpenTrace } from "./types";
+import type { NotRecorded, OpenTrace } from "./types";
 
 export function openTrace(id: string): Source<OpenTrace> {
   return {
@@ -12,4 +12,13 @@ export function openTrace(id: string): Source<OpenTrace> {
       return { ...trace, questions };
     },
   };
+}
+
+export function canAnswer(trace: OpenTrace, question: string): boolean {
+  return trace.questions.some(({ name, answerable }) => name === question && answerable);
+}
+
+/** What the trace would have had to record to answer a question, if anything. */
+export function lackFor(trace: OpenTrace, question: string | undefined): NotRecorded | null {
+  return trace.questions.find(({ name }) => name === question)?.not_recorded ?? null;
 }

@@ -1,4 +1,5 @@
-// The parts of the API's replies that the page uses. /api/v1/openapi.json describes every field.
+// The parts of the API's replies that the page uses. /api/v1/openapi.json describes every field, and
+// tests/browser/replies.ts lists the route of each reply.
 
 export interface Page<Item> {
   items: Item[];
@@ -59,11 +60,13 @@ export interface Artifact {
   key: string | null;
 }
 
+export type TraceKind = "etl" | "heap_stream" | "dump" | "umdh" | "intel_pt" | "live" | "replay" | "excerpt" | "bundle";
+
 export interface Trace {
   id: string;
   name: string;
-  kind: string | null;
-  state: string;
+  kind: TraceKind | null;
+  state: "recording" | "complete" | "unreadable";
   made_up: boolean;
   start: string | null;
   first_ts: number;

@@ -1,4 +1,5 @@
 import { authorization, type Call, readReply } from "./call";
+import { AS_JOB, isUnderWay, pause } from "./jobs";
 import { Problem, unreachable } from "./problem";
 import * as routes from "./routes";
 import type { Job } from "./types";
@@ -11,7 +12,7 @@ export type OnProgress = (stage: "Sending" | "Reading", share: number) => void;
 async function send(call: Call<unknown>, file: File, signal: AbortSignal, onProgress?: OnProgress): Promise<unknown> {
   const exchange = new XMLHttpRequest();
   exchange.open(call.method, call.url);
-  const headers = { ...authorization(), "Content-Type": "application/octet-stream", Prefer: "respond-async" };
+  const headers = { ...authorization(), "Content-Type": "application/octet-stream", ...AS_JOB };
   for (const [name, value] of Object.entries(headers)) exchange.setRequestHeader(name, value);
   exchange.upload.onprogress = (event) => onProgress?.("Sending", event.loaded / Math.max(event.total, 1));
   signal.addEventListener("abort", () => exchange.abort());
@@ -40,9 +41,9 @@ export async function upload<T>(call: Call<T>, file: File, signal: AbortSignal, 
   await firstBytes(file, 1);
   signal.throwIfAborted();
   let job = (await send(call, file, signal, onProgress)) as Job;
-  while (job.state === "queued" || job.state === "running") {
+  while (isUnderWay(job)) {
     onProgress?.("Reading", job.progress);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    await pause(POLL_MS);
     job = await (signal.aborted ? routes.cancelJob(job.id) : routes.job(job.id)).load();
   }
   signal.throwIfAborted();

@@ -1,4 +1,3 @@
-import type { Frame } from "../api/types";
 import { type Child, h } from "./dom";
 
 type Fact = readonly [name: string, value: Child];
@@ -36,24 +35,16 @@ export function split(...panes: Child[]): HTMLElement {
   return h("div", { class: "split" }, panes);
 }
 
-/** Such as "quote.cpp:41"; null without a PDB. */
-export function sourceLine({ file, line }: Pick<Frame, "file" | "line">): string | null {
-  return file ? `${file.split(/[\\/]/).at(-1) ?? file}:${line ?? 0}` : null;
+/** A pane that takes the height that is left of a view. */
+export function mainPane(label: string, ...content: Child[]): HTMLElement {
+  return h("section", { class: "pane main", "aria-label": label }, content);
 }
 
-export function frameName(frame: Frame): string {
-  return frame.symbol ?? frame.address ?? "unknown";
+export function toolbar(...content: Child[]): HTMLElement {
+  return h("div", { class: "toolbar compact" }, content);
 }
 
-/** Innermost frame first. */
-export function stack(frames: readonly Frame[], headline?: Frame): HTMLElement {
-  const lines = frames.map((frame) =>
-    h(
-      "li",
-      { class: frame === headline ? "headline" : null, title: frame.file ?? null },
-      h("span", {}, frameName(frame)),
-      frame.symbol !== null && h("span", { class: "quiet" }, sourceLine(frame) ?? frame.address),
-    ),
-  );
-  return h("ol", { class: "stack", "aria-label": "Stack" }, lines);
+/** The line below a list or a graph, for what turns, copies and saves it. */
+export function pager(...content: Child[]): HTMLElement {
+  return h("div", { class: "pager" }, content);
 }

@@ -1,12 +1,8 @@
 // Controls for the parameters that a view hands on to the API under the same names.
 
 import { follow, go, linkWith, param, type Params } from "../place";
-import { bindParam, labelled, option, segments, select, textInput } from "./controls";
+import { bindParam, labelled, optionsOf, segments, select, textInput } from "./controls";
 import { button, type Child, h } from "./dom";
-
-export function params(...names: readonly string[]): Record<string, string | null> {
-  return Object.fromEntries(names.map((name) => [name, param(name)]));
-}
 
 /** A parameter with a few values, each with its title. The first is the one that its absence means. */
 export class Choice<Value extends string> {
@@ -31,7 +27,7 @@ export class Choice<Value extends string> {
   }
 
   select(signal: AbortSignal, alongside?: Params): HTMLElement {
-    const options = Object.entries<string>(this.titles).map(([value, title]) => option(value, title));
+    const options = optionsOf(this.titles);
     return labelled(this.label, select(signal, options, this.binding(alongside)), "inline");
   }
 

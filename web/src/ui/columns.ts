@@ -42,12 +42,3 @@ export function text<Row>(title: string, value: (row: Row) => string | null, mor
 export function processColumn<Row extends Pick<Owned, "pid" | "process">>(width?: string): Column<Row> {
   return text<Row>("Process", processName, { width });
 }
-
-export function largest<Row>(rows: readonly Row[], value: (row: Row) => number): number {
-  return rows.reduce((most, row) => Math.max(most, value(row)), 0);
-}
-
-/** One of the API's snake_case names, for a reader. */
-export function words(name: string): string {
-  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
-}

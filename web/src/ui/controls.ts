@@ -47,6 +47,11 @@ export function option(value: string | number, label: string): HTMLOptionElement
   return h("option", { value }, label);
 }
 
+/** One for each value, from its title. */
+export function optionsOf(titles: Readonly<Record<string, string>>): HTMLOptionElement[] {
+  return Object.entries(titles).map(([value, title]) => option(value, title));
+}
+
 /** A value that is not among the options is shown as it is, so that no filter is ever hidden. */
 export function select(signal: AbortSignal, options: Child, binding: Binding): HTMLElement {
   const element = h("select", {}, options);

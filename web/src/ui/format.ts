@@ -16,7 +16,8 @@ const TIME_UNITS = [
 const grouped = new Intl.NumberFormat("en-US");
 const abbreviated = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
-function rounded(value: number): string {
+/** To three digits, for what is not a whole number. */
+export function decimal(value: number): string {
   return grouped.format(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
@@ -31,16 +32,15 @@ export function plural(value: number, noun: string): string {
 /** In powers of 1024, as Windows shows sizes. */
 export function bytes(value: number): string {
   const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(value), 1)) / 10), BYTE_UNITS.length - 1);
-  return `${rounded(value / 1024 ** power)} ${BYTE_UNITS[power] ?? ""}`;
+  return `${decimal(value / 1024 ** power)} ${BYTE_UNITS[power] ?? ""}`;
 }
 
 export function bytesPerSecond(value: number): string {
   return `${bytes(value)}/s`;
 }
 
-/** To three digits, for what is not a whole number. */
-export function decimal(value: number): string {
-  return rounded(value);
+export function perSecond(value: number): string {
+  return `${decimal(value)}/s`;
 }
 
 /** Such as 1.2M, where there is little room. */
@@ -55,7 +55,7 @@ export function percent(value: number): string {
 }
 
 export function megahertz(value: number): string {
-  return value >= 1000 ? `${rounded(value / 1000)} GHz` : `${rounded(value)} MHz`;
+  return value >= 1000 ? `${decimal(value / 1000)} GHz` : `${decimal(value)} MHz`;
 }
 
 export function signed(value: number, format: (size: number) => string): string {
@@ -65,7 +65,7 @@ export function signed(value: number, format: (size: number) => string): string 
 
 export function duration(nanos: number): string {
   const unit = TIME_UNITS.find(({ from }) => Math.abs(nanos) >= from);
-  return unit ? `${rounded(nanos / unit.nanos)} ${unit.name}` : `${rounded(nanos)} ns`;
+  return unit ? `${decimal(nanos / unit.nanos)} ${unit.name}` : `${decimal(nanos)} ns`;
 }
 
 /** Seconds since a trace's start. ETW's clock has seven decimals. */
@@ -91,4 +91,9 @@ export function shortProviderName(type: Pick<EventType, "provider" | "provider_n
 export function processName({ pid, process }: Pick<Owned, "pid" | "process">): string {
   if (pid === null) return "";
   return process === null ? `pid ${pid}` : `${process} (${pid})`;
+}
+
+/** One of the API's snake_case names, for a reader. */
+export function words(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 }

@@ -2,6 +2,7 @@ import type { Call } from "../api/call";
 import type { Page } from "../api/types";
 import { follow, go, linkWith, type Params, tied, tiedParam } from "../place";
 import { exportButtons, type ExportFormat } from "./actions";
+import { pager } from "./blocks";
 import { curlButton } from "./curl";
 import { button, type Child, h } from "./dom";
 import { Panel } from "./regions";
@@ -55,9 +56,9 @@ export function paged<Reply extends Page<unknown>>(signal: AbortSignal, spec: Pa
     updateTurners();
     return spec.draw(reply, content);
   });
-  list.keepLive(signal, () => cursor() === "" && (spec.isLive?.() ?? false));
+  list.keepLive(() => cursor() === "" && (spec.isLive?.() ?? false));
   follow(signal, updateTurners);
   const buttons = turners.map(({ element }) => element);
-  const footer = h("div", { class: "pager" }, buttons, curlButton(call), exportButtons(spec.call, spec.exports ?? []));
+  const footer = pager(buttons, curlButton(call), exportButtons(spec.call, spec.exports ?? []));
   return h("div", { class: "region" }, list.element, footer);
 }

@@ -10,7 +10,7 @@ const MIN_DRAG_PIXELS = 4;
 const TICK_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((factor) => factor * 10 ** power)).flat();
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 
-export const AXIS_FONT = '11px "Segoe UI", system-ui, sans-serif';
+const AXIS_FONT = '11px "Segoe UI", system-ui, sans-serif';
 
 /** The present value of a colour of base.css, such as "quiet". A canvas cannot use a variable. */
 export function colour(name: string): string {
@@ -20,10 +20,6 @@ export function colour(name: string): string {
 /** The name of the colour for a chart's series. */
 export function seriesColour(index: number): string {
   return `series-${index % SERIES_COLOURS}`;
-}
-
-export function onThemeChange(signal: AbortSignal, listener: () => void): void {
-  DARK.addEventListener("change", listener, { signal });
 }
 
 export function axisStyle(): uPlot.Axis {
@@ -75,6 +71,6 @@ export function mountPlot(signal: AbortSignal, host: HTMLElement, describe: () =
     if (signal.aborted && !host.isConnected) observer.disconnect();
   });
   observer.observe(host);
-  onThemeChange(signal, draw);
+  DARK.addEventListener("change", draw, { signal });
   return draw;
 }

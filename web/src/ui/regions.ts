@@ -35,7 +35,7 @@ export class Panel<T> {
   private shownKey: string | undefined;
 
   constructor(
-    signal: AbortSignal,
+    private readonly signal: AbortSignal,
     private readonly source: () => Source<T>,
     private readonly draw: (reply: T, signal: AbortSignal) => Child,
   ) {
@@ -65,37 +65,32 @@ export class Panel<T> {
   }
 
   /** Redraws as the open trace grows, unless it is paused or `isWanted` says no. */
-  keepLive(signal: AbortSignal, isWanted: () => boolean = () => true): this {
-    onTraceChange(
-      signal,
-      this.refresher(signal, () => isFollowing() && isWanted()),
-    );
+  keepLive(isWanted: () => boolean = () => true): this {
+    const refresh = paced(() => this.refresh(() => isFollowing() && isWanted()));
+    onTraceChange(this.signal, refresh);
     return this;
   }
 
   /** Redraws every few seconds, for what changes by itself. */
-  poll(signal: AbortSignal): this {
-    onBeat(
-      signal,
-      this.refresher(signal, () => true),
-    );
+  poll(): this {
+    const refresh = paced(() => this.refresh(() => true));
+    onBeat(this.signal, refresh);
     return this;
   }
 
-  /** Unlike a reload, a refresh does not dim, and gives way to the user. */
-  private refresher(signal: AbortSignal, isWanted: () => boolean): () => void {
+  /** Unlike a reload, a refresh does not dim, and gives way to the user and to any reload that begins after it. */
+  private async refresh(isWanted: () => boolean): Promise<void> {
     const mayRedraw = () => isWanted() && !isInUse(this.element) && !this.element.hasAttribute("aria-busy");
-    return paced(async () => {
-      if (!mayRedraw()) return;
-      const source = this.source();
-      try {
-        const reply = await source.load(signal);
-        if (signal.aborted || source.key !== this.shownKey || !mayRedraw()) return;
-        fill(this.element, this.draw(reply, this.content.renew()));
-      } catch {
-        if (!signal.aborted) this.reload();
-      }
-    });
+    if (!mayRedraw()) return;
+    let { signal } = this.content;
+    try {
+      const reply = await this.source().load(signal);
+      if (signal.aborted || !mayRedraw()) return;
+      signal = this.content.renew();
+      fill(this.element, this.draw(reply, signal));
+    } catch {
+      if (!signal.aborted) this.reload();
+    }
   }
 }
 
@@ -115,7 +110,7 @@ export function analysis<T extends Analysis>(
 ): HTMLElement {
   const drawIfRecorded = (reply: T, content: AbortSignal) =>
     reply.not_recorded ? notRecorded(reply.not_recorded) : [caveats(reply), draw(reply, content)];
-  return new Panel(signal, source, drawIfRecorded).keepLive(signal).element;
+  return new Panel(signal, source, drawIfRecorded).keepLive().element;
 }
 
 /** Draws again whenever the open trace has changed. */

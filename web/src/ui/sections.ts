@@ -1,8 +1,8 @@
 // The tabs within a view. The URL's `show` names one.
 
-import type { NotRecorded, OpenTrace } from "../api/types";
+import { lackFor } from "../api/open_trace";
+import type { OpenTrace } from "../api/types";
 import { allParams, linkWith, param, type Params } from "../place";
-import { pane } from "./blocks";
 import { tabs } from "./controls";
 import { type Child, h } from "./dom";
 import { notRecorded } from "./notes";
@@ -33,19 +33,15 @@ export function sectionLink(name: string, shared: readonly string[], params: Par
   return linkWith({ ...Object.fromEntries(dropped.map((key) => [key, null])), show: name, ...params });
 }
 
-function lack(trace: OpenTrace, question: string | undefined): NotRecorded | null {
-  return trace.questions.find(({ name }) => name === question)?.not_recorded ?? null;
-}
-
 /** Says once that a question's events were not recorded, where each chart and table would say so. */
 export function ifRecorded(trace: OpenTrace, question: string | undefined, draw: () => Child): Child {
-  const missing = lack(trace, question);
+  const missing = lackFor(trace, question);
   return missing ? notRecorded(missing) : draw();
 }
 
 /** Unless the URL names one, it shows the first section that the trace can answer. */
 export function sections(signal: AbortSignal, { label, trace, items, shared, tools, usual }: SectionsSpec): Child {
-  const answerable = items.filter((section) => !lack(trace, section.question));
+  const answerable = items.filter((section) => !lackFor(trace, section.question));
   const first = answerable.find(({ name }) => name === usual) ?? answerable[0] ?? items[0];
   const current = () => items.find(({ name }) => name === param("show")) ?? first;
   const links = items.map((section) => ({
@@ -60,15 +56,4 @@ export function sections(signal: AbortSignal, { label, trace, items, shared, too
       ifRecorded(trace, section?.question, () => section?.draw(content, trace)),
     ),
   ];
-}
-
-/** A pane that takes the height that is left of a view. */
-export function mainPane(label: string, ...content: Child[]): HTMLElement {
-  const element = pane(label, content);
-  element.classList.add("main");
-  return element;
-}
-
-export function toolbar(...content: Child[]): HTMLElement {
-  return h("div", { class: "toolbar compact" }, content);
 }

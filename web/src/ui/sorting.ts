@@ -1,5 +1,6 @@
 // A table's order, which the URL holds: a value of the API's `sort`, or a column's title, after "-" if descending.
 
+import { compareNames } from "../lists";
 import { go, linkWith, param } from "../place";
 import { button, fill } from "./dom";
 import type { Column, TableSpec } from "./table";
@@ -26,11 +27,10 @@ export function localSort<Row>(spec: TableSpec<Row>) {
 export function sortedRows<Row>(spec: TableSpec<Row>, rows: readonly Row[]): readonly Row[] {
   const order = localSort(spec);
   if (!order) return rows;
-  const texts = new Intl.Collator("en", { numeric: true });
   return [...rows].sort((first, second) => {
     const [a, b] = [order.key(first), order.key(second)];
     if (a === null || b === null) return Number(a === null) - Number(b === null);
-    return order.sign * (typeof a === "number" && typeof b === "number" ? a - b : texts.compare(`${a}`, `${b}`));
+    return order.sign * (typeof a === "number" && typeof b === "number" ? a - b : compareNames(`${a}`, `${b}`));
   });
 }
 

@@ -5,14 +5,14 @@ import { range } from "../range";
 const RECENT_MINUTES = 5;
 const RECENT_NS = RECENT_MINUTES * 60e9;
 
-const FIRST_SECTION_OF_KIND = new Map<string | null, string>([
+const FIRST_VIEW_OF_KIND = new Map<Trace["kind"], string>([
   ["intel_pt", "ipt"],
   ["heap_stream", "heap"],
   ["umdh", "heap"],
 ]);
 
-export function firstSection(trace: Trace): string {
-  return FIRST_SECTION_OF_KIND.get(trace.kind) ?? "overview";
+export function firstView(trace: Trace): string {
+  return FIRST_VIEW_OF_KIND.get(trace.kind) ?? "overview";
 }
 
 /** A recording may hold days, and it is the last minutes that people come for. */
@@ -20,8 +20,8 @@ function firstRange(trace: Trace): Params {
   return trace.state === "recording" && trace.last_ts > RECENT_NS ? { from: `-${RECENT_MINUTES}m` } : {};
 }
 
-export function traceLink(trace: Trace, section = firstSection(trace), params = firstRange(trace)): string {
-  return linkTo(["traces", trace.id, section], params);
+export function traceLink(trace: Trace, view = firstView(trace), params = firstRange(trace)): string {
+  return linkTo(["traces", trace.id, view], params);
 }
 
 /** To another view of the open trace, over the same range. */

@@ -1,6 +1,6 @@
 import type { OpenTrace } from "../api/types";
 import { follow, go, linkWith, param } from "../place";
-import { isFollowing, range, rangeOf, resolveRange, setRange, WHOLE_TRACE, zoomed } from "../range";
+import { isFollowing, range, rangeOf, resolveRange, setRange, type Span, WHOLE_TRACE, zoomed } from "../range";
 import { actionButton } from "../ui/actions";
 import { labelled, textInput } from "../ui/controls";
 import { button, fill, h } from "../ui/dom";
@@ -23,21 +23,21 @@ function timeInput(signal: AbortSignal, label: string, name: string, hint: strin
 }
 
 /** Pausing pins both ends of the range. Following again keeps its length. */
-async function togglePause(trace: OpenTrace): Promise<void> {
-  const { from, to } = await resolveRange(trace.id);
+function togglePause({ from, to }: Span): void {
   if (isFollowing()) setRange(rangeOf(from - (from % PAUSE_STEP_NS), to - (to % PAUSE_STEP_NS)));
   else setRange({ from: range().from && `-${Math.max(Math.round((to - from) / NANOS_PER_SECOND), 1)}s`, to: null });
 }
 
-async function zoomOut(trace: OpenTrace): Promise<void> {
-  const span = await resolveRange(trace.id);
-  setRange(zoomed(span, (span.from + span.to) / 2, ZOOM_OUT_FACTOR, trace.last_ts));
-}
-
 /** The controls of the range, which every view shares. */
 export function rangeBar(signal: AbortSignal, trace: OpenTrace): HTMLElement {
-  const widen = [actionButton("Zoom out", () => zoomOut(trace)), button("All", () => setRange(WHOLE_TRACE))];
-  const pause = actionButton("Pause", () => togglePause(trace), "pause");
+  // By the time of the answer, the URL may be another trace's.
+  const withSpan = (change: (span: Span) => void) => async () => {
+    const span = await resolveRange(trace.id);
+    if (!signal.aborted) change(span);
+  };
+  const zoomOut = (span: Span) => setRange(zoomed(span, (span.from + span.to) / 2, ZOOM_OUT_FACTOR, trace.last_ts));
+  const widen = [actionButton("Zoom out", withSpan(zoomOut)), button("All", () => setRange(WHOLE_TRACE))];
+  const pause = actionButton("Pause", withSpan(togglePause), "pause");
   const update = () => {
     for (const control of widen) control.classList.toggle("idle", (range().from ?? range().to) === null);
     pause.hidden = trace.state !== "recording";

@@ -1,4 +1,4 @@
-import { signOut } from "../api/session";
+import { signOut } from "../api/token";
 import { linkTo, segment } from "../place";
 import { filePicker } from "../ui/controls";
 import { button, type Child, fill, h } from "../ui/dom";

@@ -2,7 +2,7 @@ import { authorization, readReply, request } from "../api/call";
 import { Problem } from "../api/problem";
 import * as routes from "../api/routes";
 import * as service from "../api/service";
-import { signIn } from "../api/session";
+import { signIn } from "../api/token";
 import { labelled } from "../ui/controls";
 import { fill, h } from "../ui/dom";
 import { problemNote, prose } from "../ui/notes";

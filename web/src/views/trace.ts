@@ -9,7 +9,7 @@ import { watch } from "../ui/live";
 import { placeholder } from "../ui/notes";
 import { liveRegion, panel, switcher } from "../ui/regions";
 import { hasTab } from "./evidence";
-import { firstSection, traceLink } from "./links";
+import { firstView, traceLink } from "./links";
 import { overviewView } from "./overview/overview";
 import { rangeBar } from "./range_bar";
 import { timeline } from "./timeline/timeline";
@@ -20,7 +20,7 @@ import { VIEWS } from "./view_list";
 const ALL_VIEWS: readonly View[] = [{ name: "overview", title: "Overview", lanes: [], draw: overviewView }, ...VIEWS];
 
 function frame(signal: AbortSignal, trace: OpenTrace): Child {
-  const current = () => ALL_VIEWS.find(({ name }) => name === (segment(2) ?? firstSection(trace)));
+  const current = () => ALL_VIEWS.find(({ name }) => name === (segment(2) ?? firstView(trace)));
   // Each tab leads back to its view as the user left it, but for the range, which all share.
   const lastParams = new Map<View | undefined, Params>();
   follow(signal, () => lastParams.set(current(), allParams()));
@@ -51,7 +51,7 @@ export function traceView(signal: AbortSignal, id: string, title: HTMLElement): 
   const draw = (trace: OpenTrace, content: AbortSignal) => {
     if (trace.id !== id) {
       // A name, or `latest`, may come to mean another trace, so the URL takes the id in its place.
-      go(linkTo(["traces", trace.id, segment(2) ?? firstSection(trace)], allParams()), "replace");
+      go(linkTo(["traces", trace.id, segment(2) ?? firstView(trace)], allParams()), "replace");
       return null;
     }
     const badges = liveRegion(content, () => traceBadges(trace));

@@ -1,21 +1,22 @@
-import type { Trace } from "../api/types";
+import type { Trace, TraceKind } from "../api/types";
 import type { Child } from "../ui/dom";
 import { dateTime, plural } from "../ui/format";
 import { badge } from "../ui/notes";
 
-const KIND_NAMES = new Map([
-  ["etl", "ETW log"],
-  ["heap_stream", "Heap snapshot"],
-  ["dump", "Dump"],
-  ["umdh", "UMDH"],
-  ["intel_pt", "Intel PT"],
-  ["live", "Live session"],
-  ["replay", "Replay"],
-  ["excerpt", "Kept by a rule"],
-]);
+const KIND_NAMES: Record<TraceKind, string> = {
+  etl: "ETW log",
+  heap_stream: "Heap snapshot",
+  dump: "Dump",
+  umdh: "UMDH",
+  intel_pt: "Intel PT",
+  live: "Live session",
+  replay: "Replay",
+  excerpt: "Kept by a rule",
+  bundle: "Bundle",
+};
 
 export function kindName({ kind }: Trace): string {
-  return kind === null ? "" : (KIND_NAMES.get(kind) ?? kind);
+  return kind === null ? "" : KIND_NAMES[kind];
 }
 
 /** Empty for a kind of file that does not say. */

@@ -10,7 +10,7 @@ import { INTERRUPTS_VIEW } from "./power/interrupts";
 import { POWER_VIEW } from "./power/power";
 import { RULES_PAGE } from "./rules/rules";
 import { sqlView } from "./sql/sql";
-import { SYMBOLS_VIEW } from "./symbols";
+import { SYMBOLS_VIEW } from "./symbols/symbols";
 import type { ServicePage, View } from "./view";
 import { WAITS_VIEW } from "./waits/waits";
 

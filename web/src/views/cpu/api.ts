@@ -1,8 +1,8 @@
 import { Call, type Query } from "../../api/call";
 import { of } from "../../api/routes";
 import type { Analysis, Frame, Owned, Page } from "../../api/types";
+import { params } from "../../place";
 import { range } from "../../range";
-import { params } from "../../ui/choices";
 
 export interface Weights {
   self: number;
@@ -56,7 +56,7 @@ export interface Usage extends Analysis {
   from: number;
   bucket_ns: number;
   busy_percent: number[];
-  series: { name: string; busy_percent: number[] }[];
+  series: (Pick<Owned, "pid" | "process"> & { name: string; busy_percent: number[] })[];
 }
 
 export interface Scheduled extends Analysis {
@@ -102,7 +102,7 @@ interface Replies {
   calls: Profile & Page<Relative>;
   disassembly: Profile & Page<HotInstruction> & { missing_image: { detail: string; remedy: string } | null };
   export: unknown;
-  time: Scheduled & Page<RunTime> & { busy_ns: number };
+  time: Scheduled & Page<RunTime>;
   waits: Scheduled & Page<Waits> & Pick<Waits, "waits" | "ready">;
   wakes: Scheduled & Page<Wakes>;
   "system-calls": Scheduled & Page<SystemCalls> & { calls: number };

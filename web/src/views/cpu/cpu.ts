@@ -1,10 +1,12 @@
+import { canAnswer } from "../../api/open_trace";
 import type { OpenTrace } from "../../api/types";
 import type { Params } from "../../place";
+import { mainPane } from "../../ui/blocks";
 import { filterChips } from "../../ui/choices";
 import { bindParam } from "../../ui/controls";
 import type { Child } from "../../ui/dom";
 import { processSelect } from "../../ui/process_select";
-import { mainPane, type Section, sections } from "../../ui/sections";
+import { type Section, sections } from "../../ui/sections";
 import type { View } from "../view";
 import { cpuFlame } from "./flame";
 import { functions, ranking } from "./functions";
@@ -27,9 +29,8 @@ function drawCpu(signal: AbortSignal, trace: OpenTrace): Child {
     filterChips(signal, { pid: "Pid", tid: "Thread", cpu: "Processor" }),
     processSelect(signal, trace, bindParam("process_id", { tid: null, pid: null, function: null })),
   ];
-  const isSampled = trace.questions.some(({ name, answerable }) => name === "cpu_samples" && answerable);
   const spec = { label: "Views of the processors", trace, items: SECTIONS, shared: SHARED_PARAMS, tools };
-  return mainPane("CPU", sections(signal, { ...spec, usual: isSampled ? "flame" : "time" }));
+  return mainPane("CPU", sections(signal, { ...spec, usual: canAnswer(trace, "cpu_samples") ? "flame" : "time" }));
 }
 
 function paramsFor(route: string, query: Params): Params {

@@ -1,6 +1,7 @@
 import type { Trace } from "../../api/types";
 import { param } from "../../place";
 import { exportButtons } from "../../ui/actions";
+import { pager } from "../../ui/blocks";
 import { Choice, filterChips } from "../../ui/choices";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
@@ -59,9 +60,7 @@ export function cpuFlame(signal: AbortSignal, trace: Trace): Child {
     const nodes = tree.nodes.map((node) => flameNode(tree, node));
     return [
       flameGraph(content, { label: "Flame graph", nodes, legend: tree.baseline ? CHANGE_LEGEND : undefined }),
-      h(
-        "div",
-        { class: "pager" },
+      pager(
         profileRemark(trace, tree, tree.truncated && " · the lightest frames are left out"),
         curlButton(call),
         exports,

@@ -1,13 +1,14 @@
 // Rankings, and the instructions of one function.
 
 import type { Page, Trace } from "../../api/types";
+import { largest } from "../../lists";
 import { go, linkWith, param } from "../../place";
-import { sourceLine } from "../../ui/blocks";
 import { timeChart } from "../../ui/chart";
 import { Choice } from "../../ui/choices";
-import { amount, largest, words } from "../../ui/columns";
+import { amount } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
-import { percent, signed } from "../../ui/format";
+import { percent, signed, words } from "../../ui/format";
+import { sourceColumn } from "../../ui/frames";
 import { listing } from "../../ui/listing";
 import { note, placeholder, prose } from "../../ui/notes";
 import { paged } from "../../ui/paging";
@@ -99,7 +100,6 @@ export function ranking(signal: AbortSignal, trace: Trace): Child {
 function instructionColumns(profile: Profile, rows: readonly HotInstruction[]): Column<HotInstruction>[] {
   const format = weightFormat(profile);
   const most = largest(rows, ({ total }) => total);
-  const lineOf = (index: number) => (rows[index] ? sourceLine(rows[index]) : null);
   const weight = ({ self, total }: HotInstruction) =>
     total > 0 && withBar(format(total), total / most, self > 0 ? "growth" : "plain");
   const offsets = new Map(rows.map(({ address, symbol }) => [address, /\+0x\w+$/.exec(symbol)?.[0] ?? "+0x0"]));
@@ -109,12 +109,7 @@ function instructionColumns(profile: Profile, rows: readonly HotInstruction[]): 
     { title: "Total", width: "7.5em", kind: "number", cell: weight },
     { title: "Offset", width: "6em", kind: "code", cell: offset },
     { title: "Instruction", kind: "code", cell: code },
-    {
-      title: "Source",
-      width: "11em",
-      kind: "quiet",
-      cell: (_, index) => lineOf(index) !== lineOf(index - 1) && lineOf(index),
-    },
+    sourceColumn(rows, "11em"),
   ];
 }
 
@@ -176,7 +171,7 @@ export function functions(signal: AbortSignal, trace: Trace): Child {
       above: (reply) => profileRemark(trace, reply),
       empty: EMPTY,
     });
-  const first = () => top().with({ limit: 1, sort: sorts().find((sort) => sort === param("sort")) ?? null });
+  const first = () => top().with({ limit: 1, sort: sorts().find((sort) => sort === param("sort")) ?? usualSort() });
   const detail = switcher(
     signal,
     () => param("function"),

@@ -4,13 +4,14 @@ import type { Query } from "../../api/call";
 import type { Trace } from "../../api/types";
 import { param, type Params } from "../../place";
 import { range } from "../../range";
+import { toolbar } from "../../ui/blocks";
 import { Choice } from "../../ui/choices";
 import { bindParam, labelled, option, select } from "../../ui/controls";
 import { type Child, h } from "../../ui/dom";
 import { count, decimal, duration, plural } from "../../ui/format";
 import { placeholder } from "../../ui/notes";
 import { panel, switcher } from "../../ui/regions";
-import { sectionLink, toolbar } from "../../ui/sections";
+import { sectionLink } from "../../ui/sections";
 import { viewLink } from "../links";
 import { counters, FILTER_PARAMS, type Profile } from "./api";
 

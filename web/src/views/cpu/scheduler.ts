@@ -1,14 +1,15 @@
 // What context switches and system calls tell.
 
 import type { Trace } from "../../api/types";
+import { largest } from "../../lists";
+import { toolbar } from "../../ui/blocks";
 import { Choice } from "../../ui/choices";
-import { amount, largest, processColumn, text } from "../../ui/columns";
+import { amount, processColumn, text } from "../../ui/columns";
 import { liveLink } from "../../ui/controls";
 import type { Child } from "../../ui/dom";
 import { count, duration, percent, plural } from "../../ui/format";
 import { listing } from "../../ui/listing";
 import { note } from "../../ui/notes";
-import { toolbar } from "../../ui/sections";
 import { cpuCall, type RunTime, type Scheduled, type SystemCalls, type Waits, type Wakes } from "./api";
 import { cpuLink } from "./profile";
 

@@ -1,13 +1,14 @@
 import type { OpenTrace, Trace } from "../../api/types";
 import { linkTo } from "../../place";
-import { facts, frameName } from "../../ui/blocks";
-import { amount, text, words } from "../../ui/columns";
+import { facts, mainPane, pager } from "../../ui/blocks";
+import { amount, text } from "../../ui/columns";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
-import { bytes, count, dateTime, duration } from "../../ui/format";
+import { bytes, count, dateTime, duration, words } from "../../ui/format";
+import { frameName } from "../../ui/frames";
 import { badge, badges, findingNotes, note, placeholder, type Tone, warnings } from "../../ui/notes";
 import { panel } from "../../ui/regions";
-import { ifRecorded, mainPane, type Section, sections } from "../../ui/sections";
+import { ifRecorded, type Section, sections } from "../../ui/sections";
 import { type Column, table } from "../../ui/table";
 import { viewLink } from "../links";
 import type { View } from "../view";
@@ -105,12 +106,7 @@ function loggers(signal: AbortSignal, { loggers: items }: Dump): Child {
 
 function drawDump(signal: AbortSignal, trace: OpenTrace): Child {
   const draw = (reply: Dump, content: AbortSignal) => {
-    const curl = () =>
-      h(
-        "div",
-        { class: "pager" },
-        curlButton(() => dump(trace.id)),
-      );
+    const curl = () => pager(curlButton(() => dump(trace.id)));
     const items: Section[] = [
       { name: "summary", title: "Summary", draw: () => [summary(trace, reply), curl()] },
       { name: "threads", title: "Threads", draw: threadList },

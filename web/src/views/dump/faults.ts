@@ -1,10 +1,10 @@
-import { linkTo } from "../../place";
-import { filterChips, params } from "../../ui/choices";
+import { linkTo, params } from "../../place";
+import { mainPane } from "../../ui/blocks";
+import { filterChips } from "../../ui/choices";
 import { amount, text } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
 import { count, dateTime } from "../../ui/format";
 import { listing } from "../../ui/listing";
-import { mainPane } from "../../ui/sections";
 import type { Column } from "../../ui/table";
 import type { ServicePage } from "../view";
 import { type FaultGroup, faults } from "./api";
@@ -31,8 +31,8 @@ function drawFaults(signal: AbortSignal): Child {
     columns: COLUMNS,
     empty: ["No stored dump has a fault", "Import crash dumps, and those with the same cause are grouped here."],
   });
-  const heading = h("header", {}, h("h1", {}, "Dumps by their fault"), filterChips(signal, { signature: "Signature" }));
-  return h("div", { class: "view" }, mainPane("Faults", heading, list));
+  const heading = h("header", {}, h("h2", {}, "Dumps by their fault"), filterChips(signal, { signature: "Signature" }));
+  return mainPane("Faults", heading, list);
 }
 
 export const FAULTS_PAGE: ServicePage = { name: "faults", title: "Faults", draw: drawFaults };

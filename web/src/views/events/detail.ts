@@ -1,11 +1,12 @@
 import * as routes from "../../api/routes";
 import type { EventDetail, Trace } from "../../api/types";
 import { go, linkWith, param, type Params } from "../../place";
-import { facts, pane, stack } from "../../ui/blocks";
+import { facts, pane } from "../../ui/blocks";
 import { liveLink } from "../../ui/controls";
 import { curlButton } from "../../ui/curl";
 import { button, type Child, h } from "../../ui/dom";
 import { bytes, processName, seconds } from "../../ui/format";
+import { stack } from "../../ui/frames";
 import { note } from "../../ui/notes";
 import { panel, switcher } from "../../ui/regions";
 import { manifestNote } from "./manifest_note";

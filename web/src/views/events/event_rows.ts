@@ -1,7 +1,7 @@
 // The API's cursors lead only forward. To reach row three million at once, its time is found by counting: the
 // timeline says how many events precede each bucket, and a bucket that holds too many is cut up again.
 
-import type { Query, Source } from "../../api/call";
+import { MAX_LIMIT, type Query, type Source } from "../../api/call";
 import * as routes from "../../api/routes";
 import type { Event, Page, Timeline } from "../../api/types";
 import { exactly, type Span } from "../../range";
@@ -11,7 +11,6 @@ const PAGE_ROWS = 50;
 const KEPT_PAGES = 40;
 const SEEK_BUCKETS = 40; // each edge makes the service read a chunk, so a few coarse steps beat one fine one
 const MAX_SKIPPED_ROWS = 50;
-const MAX_LIMIT = 10_000;
 
 export type Order = "asc" | "desc";
 

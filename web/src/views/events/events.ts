@@ -2,7 +2,7 @@ import * as routes from "../../api/routes";
 import type { Event, OpenTrace, Trace } from "../../api/types";
 import { go, linkWith, param, tied, tiedParam } from "../../place";
 import { exportButtons } from "../../ui/actions";
-import { pane, split } from "../../ui/blocks";
+import { pager, pane, split } from "../../ui/blocks";
 import { curlButton } from "../../ui/curl";
 import { type Child, fill, h } from "../../ui/dom";
 import { count, plural, processName, seconds, shortProviderName } from "../../ui/format";
@@ -12,7 +12,7 @@ import { type TableSpec, timeWidth } from "../../ui/table";
 import { VirtualTable } from "../../ui/virtual_table";
 import { timeline } from "../timeline/timeline";
 import { eventDetail } from "./detail";
-import { type EventChoice, eventRows, type EventRows, type Order } from "./event_rows";
+import { type EventChoice, type EventRows, eventRows, type Order } from "./event_rows";
 import { eventFilters, filterBar } from "./filters";
 import { fieldTexts } from "./values";
 
@@ -72,9 +72,9 @@ function eventList(signal: AbortSignal, trace: Trace, usualOrder: Order): HTMLEl
     return new VirtualTable(content, { ...eventTable(trace), firstRow: firstRow(), onSettled }, rows).element;
   };
   const list = new Panel(signal, () => eventRows(trace.id, choice(), firstRow()), draw);
-  list.keepLive(signal, () => param("event") === null);
+  list.keepLive(() => param("event") === null);
   const call = () => routes.events(trace.id, { ...choice().filters, search: choice().search, order: choice().order });
-  return pane("Event list", list.element, h("div", { class: "pager" }, status, curlButton(call), exportButtons(call)));
+  return pane("Event list", list.element, pager(status, curlButton(call), exportButtons(call)));
 }
 
 export function eventsView(signal: AbortSignal, trace: OpenTrace): Child {

@@ -1,7 +1,8 @@
 import { everyItem, type Query } from "../../api/call";
 import * as routes from "../../api/routes";
 import type { EventType, Trace } from "../../api/types";
-import { go, linkWith, param } from "../../place";
+import { compareNames } from "../../lists";
+import { go, linkWith, param, params } from "../../place";
 import { range } from "../../range";
 import { type Binding, bindParam, labelled, option, select, textInput } from "../../ui/controls";
 import { button, type Child, h } from "../../ui/dom";
@@ -13,8 +14,7 @@ import type { Order } from "./event_rows";
 
 /** The filters that the timeline shares with the list. The URL names them as the API does. */
 export function eventFilters(): Query {
-  const names = ["process_id", "pid", "tid", "cpu", "provider", "name"];
-  return { ...range(), ...Object.fromEntries(names.map((name) => [name, param(name)])) };
+  return { ...range(), ...params("process_id", "pid", "tid", "cpu", "provider", "name") };
 }
 
 // An option's value is "PROVIDER/NAME". The name may be empty, or hold slashes of its own.
@@ -28,13 +28,13 @@ const TYPE_BINDING: Binding = {
 
 function typeSelect(types: EventType[], signal: AbortSignal): Child {
   const groups = new Map<string, HTMLOptGroupElement>();
-  for (const type of types.sort((a, b) => a.name.localeCompare(b.name))) {
+  for (const type of types.sort((a, b) => compareNames(a.name, b.name))) {
     const label = type.provider_name ?? type.provider;
     const group = groups.get(type.provider) ?? h("optgroup", { label }, option(`${type.provider}/`, `All of ${label}`));
     group.append(option(`${type.provider}/${type.name}`, `${type.name} (${count(type.count)})`));
     groups.set(type.provider, group);
   }
-  const sorted = [...groups.values()].sort((a, b) => a.label.localeCompare(b.label));
+  const sorted = [...groups.values()].sort((a, b) => compareNames(a.label, b.label));
   return labelled("Event type", select(signal, [option("", "All types"), sorted], TYPE_BINDING));
 }
 

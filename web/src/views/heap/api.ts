@@ -61,9 +61,13 @@ export interface Leaks<Row> extends Page<Row> {
   snapshots: Snapshot[];
 }
 
+export interface Hunted {
+  snapshots: Snapshot[];
+}
+
 export const snapshots = (trace: string) => new Call<Page<Snapshot>>("GET", `${of(trace)}/heap/snapshots`);
 export const snapshotStream = (id: string) =>
   new Call<unknown>("GET", `/heap/snapshots/${encode(id)}/stream`, { allow_incomplete: "true" });
 export const leaks = (query: Query) => new Call<Leaks<HeapStack>>("GET", "/heap/leaks", query);
 export const leakTree = (query: Query) => new Call<Leaks<HeapGroup>>("GET", "/heap/leaks", { ...query, group: "tree" });
-export const hunt = (query: Query) => new Call<Leaks<HeapStack>>("POST", "/heap/hunts", query);
+export const hunt = (query: Query) => new Call<Hunted>("POST", "/heap/hunts", query);

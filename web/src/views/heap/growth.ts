@@ -2,13 +2,13 @@
 
 import type { Query } from "../../api/call";
 import { exportButtons } from "../../ui/actions";
+import { pager } from "../../ui/blocks";
 import { Choice } from "../../ui/choices";
-import { words } from "../../ui/columns";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
 import { changePaint, flameGraph } from "../../ui/flame";
 import type { FlameNode } from "../../ui/flame_layout";
-import { bytes, count, signed } from "../../ui/format";
+import { bytes, count, signed, words } from "../../ui/format";
 import { placeholder } from "../../ui/notes";
 import { panel, switcher } from "../../ui/regions";
 import { type HeapGroup, type Leaks, leaks, leakTree } from "./api";
@@ -67,8 +67,5 @@ function drawGraph(tree: Leaks<HeapGroup>, signal: AbortSignal): Child {
 export function growthGraph(signal: AbortSignal, query: () => Query): Child {
   const call = () => leakTree({ ...query(), limit: MAX_NODES });
   const exports = exportButtons(() => leaks(query()), ["folded", "pprof"]);
-  return [
-    panel(signal, call, drawGraph),
-    h("div", { class: "pager" }, WIDTH.segments(signal), curlButton(call), exports),
-  ];
+  return [panel(signal, call, drawGraph), pager(WIDTH.segments(signal), curlButton(call), exports)];
 }

@@ -1,18 +1,18 @@
 // A leak hunt in a running process. It is a job of the service, whose id the URL holds.
 
-import { authorization, type Call, everyItem, readReply, request } from "../../api/call";
-import { Problem } from "../../api/problem";
+import { everyItem } from "../../api/call";
+import { checkJob, isUnderWay, pause, startJob } from "../../api/jobs";
 import * as routes from "../../api/routes";
-import type { Job, Process } from "../../api/types";
+import type { Process } from "../../api/types";
 import { go, linkTo, linkWith, param } from "../../place";
 import { actionButton } from "../../ui/actions";
-import { labelled, option } from "../../ui/controls";
+import { labelled, option, optionsOf } from "../../ui/controls";
 import { dialogButton } from "../../ui/dialog";
-import { button, type Child, fill, h } from "../../ui/dom";
-import { processName } from "../../ui/format";
+import { button, fill, h } from "../../ui/dom";
 import { note, problemNote } from "../../ui/notes";
+import { processOptions } from "../../ui/process_select";
 import { panel, switcher } from "../../ui/regions";
-import { type HeapStack, hunt, type Leaks } from "./api";
+import { hunt, type Hunted } from "./api";
 
 const LIVE = "live";
 const POLL_MS = 1000;
@@ -21,42 +21,21 @@ const FIRST_POLL_MS = 400;
 const LAST_SYSTEM_PID = 4;
 const INTERVALS = { "10s": "10 seconds", "1m": "1 minute", "5m": "5 minutes", "30m": "30 minutes" };
 
-const pause = (millis: number) => new Promise((resolve) => setTimeout(resolve, millis));
-
-async function startJob(call: Call<unknown>): Promise<Job> {
-  const headers = { ...authorization(), Prefer: "respond-async" };
-  const { status, body } = await request(call.url, { method: call.method, headers });
-  return readReply(status, body) as Job;
-}
-
-async function poll(id: string, signal: AbortSignal): Promise<Job> {
-  const job = await routes.job(id).load(signal);
-  if (job.state === "failed" && job.problem) throw new Problem(job.problem.detail, job.problem.remedy);
-  return job;
-}
-
-function processOptions(processes: readonly Process[]): Child {
-  return processes
-    .filter(({ pid, end_ts: end }) => end === null && pid > LAST_SYSTEM_PID)
-    .map(({ pid, name }) => option(pid, processName({ pid, process: name })))
-    .sort((a, b) => a.text.localeCompare(b.text, "en", { numeric: true }));
+function isHuntable({ pid, end_ts: end }: Process): boolean {
+  return end === null && pid > LAST_SYSTEM_PID;
 }
 
 export function huntButton(): HTMLElement {
   return dialogButton("Hunt a leak…", (signal) => {
     const process = h("select", { required: true });
-    const interval = h(
-      "select",
-      {},
-      Object.entries(INTERVALS).map(([value, title]) => option(value, title)),
-    );
+    const interval = h("select", {}, optionsOf(INTERVALS));
     interval.value = "1m";
     const snapshots = h("input", { type: "number", min: 3, max: 64, value: 6, required: true });
     const running = panel(
       signal,
       () => everyItem(routes.processes(LIVE)),
       (processes) => {
-        fill(process, option("", "Choose one"), processOptions(processes));
+        fill(process, option("", "Choose one"), processOptions(processes.filter(isHuntable), "pid"));
         queueMicrotask(() => process.focus());
         return labelled("Process", process);
       },
@@ -75,7 +54,7 @@ export function huntButton(): HTMLElement {
       submit: async () => {
         const { id } = await startJob(hunt({ pid: process.value, interval: interval.value, count: snapshots.value }));
         await pause(FIRST_POLL_MS);
-        await poll(id, signal);
+        await checkJob(id, signal);
         go(linkTo(["traces", LIVE, "heap"], { hunt: id }));
       },
     };
@@ -83,13 +62,13 @@ export function huntButton(): HTMLElement {
 }
 
 async function watchHunt(signal: AbortSignal, id: string, progress: HTMLProgressElement): Promise<void> {
-  let job = await poll(id, signal);
-  while (job.state === "queued" || job.state === "running") {
+  let job = await checkJob(id, signal);
+  while (isUnderWay(job)) {
     progress.value = job.progress;
     await pause(POLL_MS);
-    job = await poll(id, signal);
+    job = await checkJob(id, signal);
   }
-  const taken = (job.result as Leaks<HeapStack> | undefined)?.snapshots ?? [];
+  const taken = (job.result as Hunted | undefined)?.snapshots ?? [];
   go(linkWith({ hunt: null, base: taken[0]?.id ?? null, target: taken.at(-1)?.id ?? null }), "replace");
 }
 

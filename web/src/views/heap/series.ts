@@ -4,7 +4,7 @@ import { everyItem, type Query, type Source, together } from "../../api/call";
 import type { Trace } from "../../api/types";
 import { groupBy } from "../../lists";
 import { param } from "../../place";
-import { range, resolveRange } from "../../range";
+import { range } from "../../range";
 import { type Snapshot, snapshots } from "./api";
 
 /** The most that the API judges at once. */
@@ -13,20 +13,13 @@ const MAX_JUDGED = 64;
 /** The parameters that belong to one series, cleared. */
 export const NEW_SERIES = { base: null, target: null, row: null, incomplete: null };
 
-function snapshotsInRange(trace: Trace): Source<Snapshot[]> {
-  const all = everyItem(snapshots(trace.id));
-  if (range().from === null && range().to === null) return all;
-  const load = async (signal?: AbortSignal) => {
-    const [list, { from, to }] = await Promise.all([all.load(signal), resolveRange(trace.id, signal)]);
-    return list.filter(({ ts }) => ts >= from && ts < to);
-  };
-  return { key: JSON.stringify(range()), load };
-}
-
 /** The trace's snapshots in the range, and those of the trace that it is compared with. */
 export function candidates(trace: Trace): Source<[own: Snapshot[], others: Snapshot[]]> {
   const other = param("with");
-  return together(snapshotsInRange(trace), other === null ? everyItem<Snapshot>() : everyItem(snapshots(other)));
+  return together(
+    everyItem(snapshots(trace.id).with(range())),
+    other === null ? everyItem<Snapshot>() : everyItem(snapshots(other)),
+  );
 }
 
 export function processKey({ process_id: id, pid }: Snapshot): string {

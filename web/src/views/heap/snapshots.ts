@@ -1,10 +1,13 @@
 import { download } from "../../api/download";
 import type { Trace } from "../../api/types";
+import { largest } from "../../lists";
+import { range } from "../../range";
 import { actionButton, exportButtons } from "../../ui/actions";
+import { pager } from "../../ui/blocks";
 import { timeChart } from "../../ui/chart";
-import { amount, largest } from "../../ui/columns";
+import { amount } from "../../ui/columns";
 import { curlButton } from "../../ui/curl";
-import { type Child, h } from "../../ui/dom";
+import type { Child } from "../../ui/dom";
 import { bytes, count, processName, seconds } from "../../ui/format";
 import { badge } from "../../ui/notes";
 import { type Column, table, timeWidth } from "../../ui/table";
@@ -62,9 +65,9 @@ export function snapshotTable(signal: AbortSignal, trace: Trace, series: readonl
     { title: "Remarks", kind: "quiet", cell: (row) => remarks(row, trace) },
     { title: "Raw bytes", width: "9em", cell: save },
   ];
-  const call = () => snapshots(trace.id);
+  const call = () => snapshots(trace.id).with(range());
   return [
     table(signal, { label: "Snapshots", columns, sortParam: "order" }, series),
-    h("div", { class: "pager" }, curlButton(call), exportButtons(call)),
+    pager(curlButton(call), exportButtons(call)),
   ];
 }

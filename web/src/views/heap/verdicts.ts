@@ -1,10 +1,11 @@
 import type { Query } from "../../api/call";
+import { largest } from "../../lists";
 import { go, linkWith, param } from "../../place";
-import { facts, frameName, sourceLine, stack } from "../../ui/blocks";
+import { facts } from "../../ui/blocks";
 import { sparkline } from "../../ui/chart";
-import { largest, words } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
-import { bytes, count, plural, signed } from "../../ui/format";
+import { bytes, count, plural, signed, words } from "../../ui/format";
+import { frameName, sourceLine, stack } from "../../ui/frames";
 import { badge, badges, placeholder, type Tone } from "../../ui/notes";
 import { paged } from "../../ui/paging";
 import { switcher } from "../../ui/regions";

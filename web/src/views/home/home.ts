@@ -19,9 +19,21 @@ import { traceTable } from "./traces";
 type State = [service.Status, Trace[]];
 
 /** Those who ask while an answer is on its way share it. */
-function shared<T>(source: Source<T>): Source<T> {
-  let pending: Promise<T> | undefined;
-  return { key: source.key, load: () => (pending ??= source.load().finally(() => (pending = undefined))) };
+class SharedSource<T> implements Source<T> {
+  readonly key = "";
+  private pending: Promise<T> | undefined;
+
+  constructor(private readonly source: Source<T>) {}
+
+  load(): Promise<T> {
+    const answer = (this.pending ??= this.source.load());
+    return answer.finally(() => this.pending === answer && this.forget());
+  }
+
+  /** After a change, of which the answer on its way knows nothing. */
+  forget(): void {
+    this.pending = undefined;
+  }
 }
 
 function firstSteps(traces: Trace[]): Child {
@@ -53,11 +65,14 @@ function dropZone(imports: Imports): HTMLElement {
 
 export function homeView(signal: AbortSignal, imports: Imports): Child {
   document.title = "etwlens";
-  const state = shared(together(service.status(), everyItem(routes.traces())));
+  const state = new SharedSource(together(service.status(), everyItem(routes.traces())));
   const panels: Panel<State>[] = [];
-  const reload = () => panels.forEach((one) => one.reload());
+  const reload = () => {
+    state.forget();
+    for (const one of panels) one.reload();
+  };
   const polled = (draw: (reply: State, content: AbortSignal) => Child) => {
-    const one = new Panel(signal, () => state, draw).poll(signal);
+    const one = new Panel(signal, () => state, draw).poll();
     panels.push(one);
     return one.element;
   };

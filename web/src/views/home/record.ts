@@ -3,7 +3,7 @@ import * as service from "../../api/service";
 import type { Preset, Session, SourceStatus, Status } from "../../api/service";
 import type { Trace } from "../../api/types";
 import { actionButton } from "../../ui/actions";
-import { labelled, option } from "../../ui/controls";
+import { labelled, optionsOf } from "../../ui/controls";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
 import { duration, plural } from "../../ui/format";
@@ -75,11 +75,7 @@ function presetForm(presets: Preset[], { sources }: Status, onChange: () => void
     radio.addEventListener("change", () => (chosen = preset.name));
     return h("label", {}, radio, h("strong", {}, preset.name), h("span", {}, preset.summary));
   });
-  const length = h(
-    "select",
-    {},
-    Object.entries(DURATIONS).map(([value, title]) => option(value, title)),
-  );
+  const length = h("select", {}, optionsOf(DURATIONS));
   const call = () => service.startSession({ profile: chosen ?? null, duration: length.value || null });
   const start = actionButton("Start recording", () => call().load().then(onChange), "primary");
   return [

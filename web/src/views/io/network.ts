@@ -1,32 +1,20 @@
-import { Call, type Query } from "../../api/call";
-import { of } from "../../api/routes";
-import type { OpenTrace, Owned, Page } from "../../api/types";
+import type { OpenTrace, Page } from "../../api/types";
+import { largest } from "../../lists";
 import { linkWith } from "../../place";
-import { range } from "../../range";
-import { Choice, filterChips, params } from "../../ui/choices";
-import { amount, largest, processColumn, text } from "../../ui/columns";
+import { mainPane } from "../../ui/blocks";
+import { Choice, filterChips } from "../../ui/choices";
+import { amount, processColumn, text } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
-import { bytes, bytesPerSecond, count, decimal } from "../../ui/format";
+import { bytes, bytesPerSecond, count, perSecond } from "../../ui/format";
 import { listing } from "../../ui/listing";
 import { processSelect } from "../../ui/process_select";
 import { analysis } from "../../ui/regions";
-import { ifRecorded, mainPane } from "../../ui/sections";
+import { ifRecorded } from "../../ui/sections";
 import type { Column } from "../../ui/table";
-import { type Checked, layoutNotes } from "../layouts";
-import { CHART_BUCKETS, chartRow, type SeriesReply, type SmallChart } from "../series";
+import { CHART_BUCKETS, chartRow, type SmallChart } from "../series";
+import { type Checked, layoutNotes } from "../unknown_layouts";
 import type { View } from "../view";
-
-interface Flow extends Owned {
-  protocol: string | null;
-  local: string | null;
-  remote: string | null;
-  sent_bytes: number;
-  received_bytes: number;
-  retransmits: number;
-  connects: number;
-  accepts: number;
-  failures: number;
-}
+import { type Flow, networkCall } from "./api";
 
 const GROUP = new Choice("group", "By", { flow: "Connection", process: "Process", remote: "Remote address" });
 const CHARTS: readonly SmallChart[] = [
@@ -40,15 +28,10 @@ const CHARTS: readonly SmallChart[] = [
   {
     label: "Trouble",
     lines: { retransmits: ["Retransmits", "series-3"], failures: ["Failed connects", "series-1"] },
-    format: (rate) => `${decimal(rate)}/s`,
+    format: perSecond,
     isRate: true,
   },
 ];
-
-function networkCall<Reply>(trace: string, route: string, query: Query): Call<Reply> {
-  const filters = params("process_id", "pid", "protocol", "address", "port");
-  return new Call("GET", `${of(trace)}/network/${route}`, { ...range(), ...filters, ...query });
-}
 
 function identityColumns(): Column<Flow>[] {
   const only = ({ remote }: Flow) => remote && h("a", { href: linkWith({ address: remote, group: null }) }, remote);
@@ -85,7 +68,7 @@ function traffic(signal: AbortSignal, trace: OpenTrace): Child {
     filterChips(signal, { pid: "Pid", protocol: "Only", address: "Address", port: "Port" }),
     processSelect(signal, trace),
   ];
-  const timeline = () => networkCall<SeriesReply>(trace.id, "timeline", { buckets: CHART_BUCKETS });
+  const timeline = () => networkCall(trace.id, "timeline", { buckets: CHART_BUCKETS });
   return [
     h("header", {}, GROUP.segments(signal), h("div", { class: "tools" }, tools)),
     analysis(signal, timeline, (reply, content) => chartRow(content, reply, CHARTS)),

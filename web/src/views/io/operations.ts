@@ -1,47 +1,24 @@
 // Disk requests, file operations, hard faults and the registry, whose routes have one form.
 
-import { Call, type Query } from "../../api/call";
-import { of } from "../../api/routes";
-import type { OpenTrace, Owned, Page, Trace } from "../../api/types";
-import { linkWith, type Params } from "../../place";
-import { range } from "../../range";
-import { Choice, filterChips, params, searchField } from "../../ui/choices";
-import { amount, largest, processColumn, text, words } from "../../ui/columns";
+import type { Query } from "../../api/call";
+import type { OpenTrace, Page, Trace } from "../../api/types";
+import { largest } from "../../lists";
+import { linkWith, type Params, params } from "../../place";
+import { mainPane, toolbar } from "../../ui/blocks";
+import { Choice, filterChips, searchField } from "../../ui/choices";
+import { amount, processColumn, text } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
-import { bytes, bytesPerSecond, count, decimal, duration } from "../../ui/format";
+import { bytes, bytesPerSecond, count, duration, perSecond, words } from "../../ui/format";
 import { listing } from "../../ui/listing";
 import { processSelect } from "../../ui/process_select";
 import { analysis, switcher } from "../../ui/regions";
-import { mainPane, sections, toolbar } from "../../ui/sections";
+import { sections } from "../../ui/sections";
 import type { Column } from "../../ui/table";
 import { eventTimeColumn } from "../event_time";
-import { type Checked, layoutNotes } from "../layouts";
-import { CHART_BUCKETS, chartRow, type SeriesReply, type SmallChart } from "../series";
+import { CHART_BUCKETS, chartRow, type SmallChart } from "../series";
+import { type Checked, layoutNotes } from "../unknown_layouts";
 import type { View } from "../view";
-
-interface Identity extends Owned {
-  file?: string | null;
-  key?: string | null;
-  operation: string | null;
-}
-
-interface Total extends Identity {
-  count: number;
-  read_bytes: number;
-  write_bytes: number;
-  failures: number;
-  total_ns: number;
-  latency: { p50_ns: number; p99_ns: number; max_ns: number } | null;
-}
-
-interface Operation extends Identity {
-  start_ts: number;
-  duration_ns: number;
-  bytes: number;
-  status: string | null;
-  status_name: string | null;
-  event_id: number;
-}
+import { type Identity, type Operation, operationsCall, type Total } from "./api";
 
 interface Subject {
   /** Its route. */
@@ -78,7 +55,7 @@ const THROUGHPUT: SmallChart = {
 const RATE: SmallChart = {
   label: "Operations",
   lines: { count: ["Operations", "series-0"], failures: ["Failures", "series-3"] },
-  format: (rate) => `${decimal(rate)}/s`,
+  format: perSecond,
   isRate: true,
 };
 const LATENCY: SmallChart = {
@@ -87,9 +64,8 @@ const LATENCY: SmallChart = {
   format: duration,
 };
 
-function ioCall<Reply>(trace: Trace, subject: Subject, route: string, query: Query = {}): Call<Reply> {
-  const filters = params(...SHARED_PARAMS, subject.target, "operation");
-  return new Call("GET", `${of(trace.id)}/${subject.name}${route}`, { ...range(), ...filters, ...query });
+function filters({ target }: Subject): Query {
+  return params(...SHARED_PARAMS, target, "operation");
 }
 
 /** The end of a path tells most, so it is the start that gives way in a narrow column. */
@@ -136,9 +112,10 @@ function totalColumns(subject: Subject, { items }: Page<Total>): Column<Total>[]
 }
 
 function totals(signal: AbortSignal, trace: Trace, subject: Subject): Child {
+  const group = () => (GROUP.value === "path" ? subject.target : GROUP.value);
   return listing<Total, Checked>(signal, {
     label: "Totals",
-    call: () => ioCall(trace, subject, "", { group: GROUP.value === "path" ? subject.target : GROUP.value }),
+    call: () => operationsCall(trace.id, subject.name, "", { ...filters(subject), group: group() }),
     columns: (reply) => totalColumns(subject, reply),
     sorts: ["time", "count", "read_bytes", "write_bytes", "failures", "p99", "max"],
     usualSort: subject.target === "file" ? "time" : "count",
@@ -155,7 +132,7 @@ function slowest(signal: AbortSignal, trace: Trace, subject: Subject): Child {
   const size = amount<Operation>({ title: "Size", value: (row) => row.bytes, format: bytes });
   return listing<Operation, Checked>(signal, {
     label: "Slowest operations",
-    call: () => ioCall(trace, subject, "/slowest"),
+    call: () => operationsCall(trace.id, subject.name, "/slowest", filters(subject)),
     columns: ({ items }) => [
       eventTimeColumn(trace, (row) => row.start_ts),
       amount({ title: "Duration", value: (row) => row.duration_ns, format: duration, whole: items[0]?.duration_ns }),
@@ -170,7 +147,8 @@ function slowest(signal: AbortSignal, trace: Trace, subject: Subject): Child {
 }
 
 function drawSubject(signal: AbortSignal, trace: Trace, subject: Subject): Child {
-  const timeline = () => ioCall<SeriesReply>(trace, subject, "/timeline", { buckets: CHART_BUCKETS });
+  const timeline = () =>
+    operationsCall(trace.id, subject.name, "/timeline", { ...filters(subject), buckets: CHART_BUCKETS });
   const charts = [subject.target === "file" ? THROUGHPUT : RATE, LATENCY];
   const search = searchField(signal, subject.target, "Path contains", "Any case");
   return [

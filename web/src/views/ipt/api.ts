@@ -1,7 +1,7 @@
 import { Call, encode, type Query } from "../../api/call";
 import { of } from "../../api/routes";
 import type { Frame, Owned, Page } from "../../api/types";
-import { params } from "../../ui/choices";
+import { params } from "../../place";
 
 const MAX_MODULES = 1000;
 

@@ -2,11 +2,11 @@ import { download } from "../../api/download";
 import type { Frame } from "../../api/types";
 import { follow, go, linkWith, param } from "../../place";
 import { actionButton, report } from "../../ui/actions";
-import { sourceLine } from "../../ui/blocks";
-import { words } from "../../ui/columns";
+import { pager } from "../../ui/blocks";
 import { curlButton } from "../../ui/curl";
 import { type Child, fill, h } from "../../ui/dom";
-import { count, duration } from "../../ui/format";
+import { count, duration, words } from "../../ui/format";
+import { sourceLine } from "../../ui/frames";
 import { badge, badges, placeholder, prose } from "../../ui/notes";
 import { panel } from "../../ui/regions";
 import { heading, KEY_STEPS, showClippedText } from "../../ui/table";
@@ -200,9 +200,7 @@ export function callTree(signal: AbortSignal, path: Path): Child {
   const save = () => download(path.calls.decode("calls").with({ view: "chrome" }));
   return [
     panel(signal, () => ({ key: "calls", load }), draw),
-    h(
-      "div",
-      { class: "pager" },
+    pager(
       h("span", { class: "quiet" }, "Bold: on the stack at the end"),
       curlButton(() => path.calls.decode("calls", { format: "text" })),
       actionButton("Perfetto", save, "plain export"),

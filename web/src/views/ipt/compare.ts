@@ -2,15 +2,14 @@
 
 import { go, linkWith, param } from "../../place";
 import { exportButtons } from "../../ui/actions";
-import { frameName, sourceLine } from "../../ui/blocks";
-import { words } from "../../ui/columns";
+import { pager, toolbar } from "../../ui/blocks";
 import { bindParam, labelled, liveLink, option, select, textInput } from "../../ui/controls";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
-import { count, seconds } from "../../ui/format";
+import { count, seconds, words } from "../../ui/format";
+import { frameName, sourceLine } from "../../ui/frames";
 import { badge, note, placeholder, warnings } from "../../ui/notes";
 import { panel, switcher } from "../../ui/regions";
-import { toolbar } from "../../ui/sections";
 import { type Column, table } from "../../ui/table";
 import {
   type Difference,
@@ -94,7 +93,7 @@ function comparison(signal: AbortSignal, { trace, calls }: Path, events: readonl
   return [
     toolbar(labelled("Good event", choice, "inline"), labelled("Only within", within, "inline")),
     panel(signal, call, (diff, content) => drawDiff(content, diff, new PathCalls(trace.id, good()), calls)),
-    h("div", { class: "pager" }, curlButton(call), exportButtons(call)),
+    pager(curlButton(call), exportButtons(call)),
   ];
 }
 

@@ -1,9 +1,8 @@
 import type { Query } from "../../api/call";
 import type { Trace } from "../../api/types";
-import { go, linkWith, param } from "../../place";
+import { go, linkWith, param, params } from "../../place";
 import { range } from "../../range";
 import { paneWithTools } from "../../ui/blocks";
-import { params } from "../../ui/choices";
 import { bindParam, labelled, textInput } from "../../ui/controls";
 import { type Child, h } from "../../ui/dom";
 import { bytes, count, plural, processName, seconds } from "../../ui/format";

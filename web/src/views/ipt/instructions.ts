@@ -2,22 +2,20 @@ import { download } from "../../api/download";
 import type { Frame } from "../../api/types";
 import { follow, go, linkWith } from "../../place";
 import { actionButton } from "../../ui/actions";
-import { frameName, sourceLine } from "../../ui/blocks";
-import { words } from "../../ui/columns";
+import { pager } from "../../ui/blocks";
 import { curlButton } from "../../ui/curl";
 import { button, type Child, h } from "../../ui/dom";
-import { count } from "../../ui/format";
+import { count, words } from "../../ui/format";
+import { frameName, sourceColumn } from "../../ui/frames";
 import { badge, placeholder } from "../../ui/notes";
-import { paged } from "../../ui/paging";
 import { panel } from "../../ui/regions";
 import { type Column, table } from "../../ui/table";
-import type { Gap, Instruction, Packet } from "./api";
+import type { Gap, Instruction } from "./api";
 import { chosenStep, type Path } from "./path";
 
 /** The list moves in strides, and has a margin on both sides, so that the chosen instruction is never at its edge. */
 const STRIDE = 300;
 const MARGIN = 40;
-const PACKETS_IN_PAGE = 500;
 const BRANCH_TO_ADDRESS = /^((?:\w+ )+)(0x[\da-f]+)$/;
 const ENTRY_NAMES = { start: "start", resume: "resumed", interrupt: "interrupt", gap: "after a gap" };
 
@@ -27,7 +25,7 @@ export function shortName(frame: Frame): string {
 }
 
 /** A branch names its target, or else gives its distance, in place of an address of 16 digits. */
-export function readable({ text, frame, target, taken }: Omit<Instruction, "index" | "entry">): Child {
+function readable({ text, frame, target, taken }: Omit<Instruction, "index" | "entry">): Child {
   const [, mnemonic, address] = BRANCH_TO_ADDRESS.exec(text) ?? [];
   const outcome = taken !== null && h("span", { class: "quiet" }, taken ? " taken" : " not taken");
   if (address === undefined || frame.address === null || !/^(j|call|loop)/.test(text)) {
@@ -49,13 +47,7 @@ function entryBadge({ entry, index }: Instruction, gaps: readonly Gap[]): Child 
 }
 
 export function instructionColumns(rows: readonly Instruction[], gaps: readonly Gap[]): Column<Instruction>[] {
-  const lineOf = (index: number) => (rows[index] ? sourceLine(rows[index].frame) : null);
-  const source: Column<Instruction> = {
-    title: "Source",
-    width: "8.4em",
-    kind: "quiet",
-    cell: (_, index) => lineOf(index) !== lineOf(index - 1) && lineOf(index),
-  };
+  const frames = rows.map(({ frame }) => frame);
   const place = ({ frame }: Instruction) =>
     h("span", { title: `${frameName(frame)}\n${frame.address ?? ""}` }, shortName(frame));
   const digits = count(rows.at(-1)?.index ?? 0).length;
@@ -63,12 +55,12 @@ export function instructionColumns(rows: readonly Instruction[], gaps: readonly 
     { title: "#", width: `calc(${digits}ch + 22px)`, kind: "number", cell: ({ index }) => count(index) },
     { title: "Location", width: "32%", kind: "code", cell: place },
     { title: "Instruction", kind: "code", cell: (row) => [readable(row), entryBadge(row, gaps)] },
-    ...(rows.some(({ frame }) => frame.file !== null) ? [source] : []),
+    ...(frames.some(({ file }) => file !== null) ? [sourceColumn<Instruction>(frames, "8.4em")] : []),
   ];
 }
 
 /** Rules off the places where the path enters another function, or breaks. */
-export function instructionRowClass(rows: readonly Instruction[]): (row: Instruction) => string | null {
+function instructionRowClass(rows: readonly Instruction[]): (row: Instruction) => string | null {
   const first = rows[0]?.index ?? 0;
   return ({ entry, index, frame }) => {
     const before = rows[index - first - 1]?.frame;
@@ -123,23 +115,5 @@ export function instructionList(signal: AbortSignal, path: Path): Child {
   ];
   const asText = () => calls.decode("instructions", { format: "text" });
   const save = actionButton("Text", () => download(asText(), `ipt-${calls.event}.txt`), "plain export");
-  return [list, h("div", { class: "pager" }, turners, curlButton(asText), save)];
-}
-
-const PACKET_COLUMNS: Column<Packet>[] = [
-  { title: "Offset", width: "5.5em", kind: "number", cell: ({ offset }) => count(offset) },
-  { title: "Packet", width: "7em", kind: "code", cell: ({ type }) => type },
-  { title: "Value", width: "38%", kind: "code", cell: ({ value }) => value },
-  { title: "Bytes", kind: "code", cell: ({ raw }) => raw.replace(/(..)(?=.)/g, "$1 ") },
-];
-
-export function packetList(signal: AbortSignal, { calls }: Path): Child {
-  return paged(signal, {
-    call: () => calls.decode("packets", { limit: PACKETS_IN_PAGE }),
-    cursorParam: "packets_page",
-    draw: ({ items }, content) =>
-      items.length === 0
-        ? placeholder("No packets were found")
-        : table(content, { label: "Packets", columns: PACKET_COLUMNS }, items),
-  });
+  return [list, pager(turners, curlButton(asText), save)];
 }

@@ -1,3 +1,4 @@
+import { lackFor } from "../../api/open_trace";
 import type { OpenTrace } from "../../api/types";
 import { go, linkWith, param } from "../../place";
 import { pane } from "../../ui/blocks";
@@ -12,7 +13,8 @@ import { callTree } from "./call_tree";
 import { codeChoices, missingImages } from "./code";
 import { comparePaths } from "./compare";
 import { eventList, listFilters } from "./event_list";
-import { instructionList, packetList } from "./instructions";
+import { instructionList } from "./instructions";
+import { packetList } from "./packets";
 import { pasteHexButton } from "./paste";
 import { type Path, SHARED_PARAMS } from "./path";
 import { rareCode } from "./totals";
@@ -78,7 +80,7 @@ function browser(signal: AbortSignal, trace: OpenTrace): Child {
 }
 
 function drawIpt(signal: AbortSignal, trace: OpenTrace): Child {
-  const lack = trace.questions.find(({ name }) => name === "ipt")?.not_recorded;
+  const lack = lackFor(trace, "ipt");
   if (!lack) return browser(signal, trace);
   const notice = placeholder("This trace has no Intel PT events", lack.remedy);
   notice.append(pasteHexButton());

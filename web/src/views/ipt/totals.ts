@@ -1,12 +1,13 @@
 import type { Analysis, Trace } from "../../api/types";
+import { params } from "../../place";
 import { range } from "../../range";
-import { frameName, sourceLine } from "../../ui/blocks";
-import { Choice, params } from "../../ui/choices";
+import { toolbar } from "../../ui/blocks";
+import { Choice } from "../../ui/choices";
 import { amount, text } from "../../ui/columns";
 import { type Child, h } from "../../ui/dom";
 import { count } from "../../ui/format";
+import { frameName, sourceLine } from "../../ui/frames";
 import { listing } from "../../ui/listing";
-import { toolbar } from "../../ui/sections";
 import type { Column } from "../../ui/table";
 import { iptTotals, type Searched, type Total } from "./api";
 import { iptLink } from "./path";

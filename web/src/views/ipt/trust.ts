@@ -3,12 +3,11 @@
 import { download } from "../../api/download";
 import { groupBy, sum } from "../../lists";
 import { actionButton } from "../../ui/actions";
-import { facts, figures } from "../../ui/blocks";
-import { words } from "../../ui/columns";
+import { facts, figures, pager } from "../../ui/blocks";
 import { liveLink } from "../../ui/controls";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
-import { bytes, count, plural } from "../../ui/format";
+import { bytes, count, plural, words } from "../../ui/format";
 import { badge, badges, prose, warnings } from "../../ui/notes";
 import { panel } from "../../ui/regions";
 import { type Column, table } from "../../ui/table";
@@ -93,9 +92,7 @@ export function trustReport(signal: AbortSignal, path: Path): Child {
       ["Optimized imports", IMPORT_OPTIMIZATION[summary.import_optimization]],
     ]),
     h("div", { class: "scroll details" }, warnings(summary.warnings), gapList(signal, path), modules, other),
-    h(
-      "div",
-      { class: "pager" },
+    pager(
       curlButton(() => calls.decode("summary")),
       actionButton("Code-only dump", () => download(calls.codeDump()), "plain export"),
     ),

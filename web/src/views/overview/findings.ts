@@ -68,5 +68,5 @@ function findingList(signal: AbortSignal, trace: OpenTrace, { findings, question
 export function findingsPane(signal: AbortSignal, trace: OpenTrace): HTMLElement {
   const call = () => routes.overview(trace.id, range());
   const list = new Panel(signal, call, (overview, content) => findingList(content, trace, overview));
-  return paneWithTools("Findings", curlButton(call), list.keepLive(signal).element);
+  return paneWithTools("Findings", curlButton(call), list.keepLive().element);
 }

@@ -2,8 +2,8 @@ import { Call, type Query } from "../../api/call";
 import { of } from "../../api/routes";
 import type { Frame, Owned, Page } from "../../api/types";
 import { range } from "../../range";
-import type { Checked } from "../layouts";
 import type { SeriesReply } from "../series";
+import type { Checked } from "../unknown_layouts";
 
 export interface Processor {
   cpu: number;

@@ -1,20 +1,20 @@
 // How the processors slept.
 
 import type { Trace } from "../../api/types";
-import { sum } from "../../lists";
-import { go, linkWith, param } from "../../place";
-import { frameName } from "../../ui/blocks";
+import { compareNames, sum } from "../../lists";
+import { go, linkWith, param, params } from "../../place";
+import { pager } from "../../ui/blocks";
 import { timeChart } from "../../ui/chart";
-import { params } from "../../ui/choices";
-import { amount, text, words } from "../../ui/columns";
+import { amount, text } from "../../ui/columns";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
-import { count, duration, megahertz, percent, processName, seconds } from "../../ui/format";
+import { count, duration, megahertz, percent, processName, seconds, words } from "../../ui/format";
+import { frameName } from "../../ui/frames";
 import { listing } from "../../ui/listing";
 import { analysis } from "../../ui/regions";
 import { type Column, table } from "../../ui/table";
-import { type Checked, layoutNotes } from "../layouts";
 import { CHART_BUCKETS, type SeriesReply } from "../series";
+import { type Checked, layoutNotes } from "../unknown_layouts";
 import { type IdleState, powerCall, type Processor, type StateChoice, type Wake } from "./api";
 import { meanByName } from "./metrics";
 
@@ -53,7 +53,7 @@ function residencyBar(processor: Processor, states: readonly string[]): HTMLElem
 
 function processorColumns(processors: readonly Processor[]): Column<Processor>[] {
   const states = [...new Set(processors.flatMap(({ residency_ns: residency }) => Object.keys(residency)))];
-  states.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  states.sort(compareNames);
   const asleep = ({ never_woke: isAsleep, asleep_since_ts: since }: Processor) => (isAsleep ? since : null);
   return [
     { title: "CPU", width: "5em", kind: "number", cell: ({ cpu }) => cpu, sort: ({ cpu }) => cpu },
@@ -81,7 +81,7 @@ export function residency(signal: AbortSignal, trace: Trace): Child {
       reply.cpus,
     ),
   ]);
-  return [analysis(signal, states, stateChart), list, h("div", { class: "pager" }, curlButton(totals))];
+  return [analysis(signal, states, stateChart), list, pager(curlButton(totals))];
 }
 
 function histogram({ periods_by_bucket: periods }: IdleState, limits: readonly number[], state: string): HTMLElement {

@@ -1,16 +1,16 @@
 // The processors' speed and settings over time.
 
 import type { Trace } from "../../api/types";
-import { groupBy, sum } from "../../lists";
+import { compareNames, groupBy, sum } from "../../lists";
+import { params } from "../../place";
+import { pager, toolbar } from "../../ui/blocks";
 import { type Series, timeChart } from "../../ui/chart";
-import { Choice, params } from "../../ui/choices";
-import { words } from "../../ui/columns";
+import { Choice } from "../../ui/choices";
 import { curlButton } from "../../ui/curl";
 import { type Child, h } from "../../ui/dom";
-import { decimal, megahertz, percent } from "../../ui/format";
+import { decimal, megahertz, percent, words } from "../../ui/format";
 import { placeholder } from "../../ui/notes";
 import { analysis } from "../../ui/regions";
-import { toolbar } from "../../ui/sections";
 import { CHART_BUCKETS, type SeriesReply } from "../series";
 import { powerCall } from "./api";
 
@@ -54,7 +54,7 @@ export function meanByName(reply: SeriesReply): { name: string; values: (number 
   const processors = new Set(reply.series.map(({ cpu }) => cpu)).size;
   return byName(reply)
     .map(([name, group]) => ({ name, values: combined(group, (known) => sum(known) / processors) }))
-    .sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+    .sort((a, b) => compareNames(a.name, b.name));
 }
 
 function alikeLabel(alike: readonly Named[], all: number): string {
@@ -94,9 +94,5 @@ function drawCharts(reply: SeriesReply, signal: AbortSignal): Child {
 export function metricCharts(signal: AbortSignal, trace: Trace): Child {
   const call = () =>
     powerCall(trace.id, "power/timeline", { metric: METRIC.value, buckets: CHART_BUCKETS, ...params("cpu") });
-  return [
-    toolbar(METRIC.segments(signal)),
-    analysis(signal, call, drawCharts),
-    h("div", { class: "pager" }, curlButton(call)),
-  ];
+  return [toolbar(METRIC.segments(signal)), analysis(signal, call, drawCharts), pager(curlButton(call))];
 }

@@ -1,6 +1,7 @@
 import type { OpenTrace } from "../../api/types";
+import { mainPane } from "../../ui/blocks";
 import type { Child } from "../../ui/dom";
-import { mainPane, type Section, sections } from "../../ui/sections";
+import { type Section, sections } from "../../ui/sections";
 import type { View } from "../view";
 import { idlePeriods, residency, wakeCauses } from "./idle";
 import { metricCharts } from "./metrics";

@@ -68,8 +68,8 @@ function rulesPage(signal: AbortSignal): Child {
     signal,
     () => everyItem(api.rules()),
     (items, content) => ruleTable(content, items, reload),
-  ).poll(signal);
-  const firings = new Panel(signal, api.firings, firingTable).poll(signal);
+  ).poll();
+  const firings = new Panel(signal, api.firings, firingTable).poll();
   return split(
     h(
       "div",

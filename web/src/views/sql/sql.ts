@@ -1,10 +1,11 @@
 import { type Call, everyItem, type Source } from "../../api/call";
+import { canAnswer } from "../../api/open_trace";
 import * as routes from "../../api/routes";
 import type { OpenTrace, SqlResult, SqlTable, Value } from "../../api/types";
 import { follow, go, linkWith, param } from "../../place";
 import { range, resolveRange } from "../../range";
 import { exportButtons } from "../../ui/actions";
-import { pane, split, titledPane } from "../../ui/blocks";
+import { pager, pane, split, titledPane } from "../../ui/blocks";
 import { curlButton } from "../../ui/curl";
 import { button, type Child, h } from "../../ui/dom";
 import { duration, plural } from "../../ui/format";
@@ -60,9 +61,7 @@ function drawAnswer({ call, result, elapsedMs }: Answer, signal: AbortSignal): C
     result.rows.length === 0
       ? placeholder("No rows", "Widen the time range, or loosen a condition.")
       : new VirtualTable(signal, spec, rowsOf(result.rows)).element,
-    h(
-      "div",
-      { class: "pager" },
+    pager(
       h("span", { class: "quiet", role: "status" }, status),
       curlButton(() => call),
       exportButtons(() => call),
@@ -81,9 +80,8 @@ function schema(tables: SqlTable[], insert: (text: string) => void): Child {
 }
 
 function examples(trace: OpenTrace): HTMLElement {
-  const isOffered = (question?: string) =>
-    question === undefined || trace.questions.some(({ name, answerable }) => name === question && answerable);
-  const lines = EXAMPLES.filter(({ question }) => isOffered(question)).map(({ title, sql }) =>
+  const offered = EXAMPLES.filter(({ question }) => question === undefined || canAnswer(trace, question));
+  const lines = offered.map(({ title, sql }) =>
     h(
       "li",
       {},
@@ -119,12 +117,7 @@ export function sqlView(signal: AbortSignal, trace: OpenTrace): Child {
     editor.focus();
   };
 
-  const actions = h(
-    "div",
-    { class: "pager" },
-    button("Run", run, { class: "primary" }),
-    h("span", { class: "quiet" }, prose(HINT)),
-  );
+  const actions = pager(button("Run", run, { class: "primary" }), h("span", { class: "quiet" }, prose(HINT)));
   const tables = panel(
     signal,
     () => everyItem(routes.tables(trace.id)),

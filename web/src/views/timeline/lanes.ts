@@ -1,26 +1,19 @@
 import { Call, type Query } from "../../api/call";
 import * as routes from "../../api/routes";
-import type { NamedSeries, OpenTrace, Owned, Timeline } from "../../api/types";
+import type { NamedSeries, OpenTrace, Timeline } from "../../api/types";
+import { compareNames, sum } from "../../lists";
 import { exactly } from "../../range";
 import { bytesPerSecond, compact, NANOS_PER_SECOND, percent, plural, processName } from "../../ui/format";
 import { seriesColour } from "../../ui/plot";
+import type { Usage } from "../cpu/api";
 import { lossText } from "../trace_labels";
 import type { LaneName } from "../view";
-import { type Areas, type Marks, type Shades, sum, type Track } from "./track";
+import type { Areas, Marks, Shades, Track } from "./track";
 
 export const BUCKETS = 300;
 
 const NAMED_PROCESSES = 5;
 const PALEST_SHADE = 0.1;
-
-interface Busy {
-  busy_percent: number[];
-}
-
-interface Usage extends Busy {
-  bucket_ns: number;
-  series: (Busy & Owned)[];
-}
 
 /** What a lane loads from. `base` has the buckets, which every lane shares. */
 interface Context {
@@ -54,7 +47,7 @@ function eventRate({ base }: Context): Areas {
 async function cpuUse(context: Context): Promise<Areas> {
   const usage = await get<Usage>(context, "cpu/usage", { series: NAMED_PROCESSES });
   const { counts, bucket_ns: width } = context.base;
-  const spread = ({ busy_percent: shares }: Busy) =>
+  const spread = ({ busy_percent: shares }: Pick<Usage, "busy_percent">) =>
     counts.map((_, bucket) => shares[Math.floor((bucket * width) / usage.bucket_ns)] ?? 0);
   const named = usage.series.map((one, index) => ({
     label: processName(one) || "Unknown",
@@ -67,7 +60,7 @@ async function cpuUse(context: Context): Promise<Areas> {
 
 async function idleStates(context: Context): Promise<Shades> {
   const { series } = await get<NamedSeries>(context, "power/timeline", { metric: "idle_state" });
-  const states = [...new Set(["C0", ...series.map(({ name }) => name)])].sort();
+  const states = [...new Set(["C0", ...series.map(({ name }) => name)])].sort(compareNames);
   const shadeOf = (state: string) => 1 - ((1 - PALEST_SHADE) * states.indexOf(state)) / Math.max(states.length - 1, 1);
   const rows = [...new Set(series.map(({ cpu }) => cpu))].map((cpu) => {
     const own = series.filter((one) => one.cpu === cpu);

@@ -2,10 +2,11 @@
 
 import uPlot from "uplot";
 import type { Timeline } from "../../api/types";
+import { sum } from "../../lists";
 import { stacked } from "../../ui/chart";
 import { chooseDraggedRange, colour, type PlotOptions, RANGE_CURSOR, timeAxis } from "../../ui/plot";
 import type { Lane } from "./lanes";
-import { type Areas, heightOf, type Marks, type Shades, sum, totals, type Track } from "./track";
+import { type Areas, heightOf, type Marks, type Shades, totals, type Track } from "./track";
 
 export const AXIS_PIXELS = 22;
 
@@ -34,9 +35,12 @@ function areaSeries(track: Areas, { top, height }: Band): { style: uPlot.Series;
   const max = Math.max(...totals(track), 0);
   const floor = top + height;
   const rise = (value: number) => (track.isRootScale ? Math.sqrt(value / max) : value / max) * (height - LANE_MARGIN);
-  const layers = stacked(track.series.map(({ values }) => values)).map((sums, index) => {
-    const tops = sums.map((value) => (value > 0 ? floor - Math.max(rise(value), MIN_AREA_PIXELS) : floor));
-    const fill = colour(track.series[index]?.colour ?? "chart");
+  const sums = stacked(track.series.map(({ values }) => values));
+  const layers = track.series.map((series, index) => {
+    const tops = (sums[index] ?? []).map((value) =>
+      value > 0 ? floor - Math.max(rise(value), MIN_AREA_PIXELS) : floor,
+    );
+    const fill = colour(series.colour);
     const paths = uPlot.paths.stepped?.({ align: 1 });
     return { style: { fill, fillTo: floor, width: 0, paths, points: { show: false } }, values: [...tops, floor] };
   });

@@ -39,9 +39,7 @@ function valuesOf(track: Track, bucket: number, depth: number): Child {
     case "areas":
       return track.series
         .filter(({ values }) => (values[bucket] ?? 0) > 0)
-        .map(({ label, values, colour }) =>
-          line([swatch(colour ?? "chart"), label], track.format(values[bucket] ?? 0)),
-        );
+        .map(({ label, values, colour }) => line([swatch(colour), label], track.format(values[bucket] ?? 0)));
     case "shades": {
       const row = Math.min(Math.floor(depth * track.rows.length), track.rows.length - 1);
       const first = row - (row % MAX_SHADE_LINES);

@@ -1,8 +1,10 @@
 import type uPlot from "uplot";
 import type { Query } from "../../api/call";
+import { canAnswer } from "../../api/open_trace";
 import { asProblem } from "../../api/problem";
 import * as routes from "../../api/routes";
 import type { OpenTrace } from "../../api/types";
+import { sum } from "../../lists";
 import { follow } from "../../place";
 import { isFollowing, range } from "../../range";
 import { button, fill, h } from "../../ui/dom";
@@ -17,7 +19,7 @@ import { KEY_HELP, TimelineKeys } from "./keys";
 import { BUCKETS, type Lane, LANES } from "./lanes";
 import { AXIS_PIXELS, describePlot, type Picture } from "./picture";
 import { laneLabels, readout } from "./readout";
-import { heightOf, sum, type Track } from "./track";
+import { heightOf, type Track } from "./track";
 
 // Lanes that answer within this time appear together. A slower one does not hold up the rest.
 const PATIENCE_MS = 400;
@@ -25,8 +27,7 @@ const TIP_OFFSET = 28;
 
 function lanesOf(trace: OpenTrace, names: readonly LaneName[]): Lane[] {
   const hasGaps = lossText(trace) !== "" || trace.whole_from_ts !== null;
-  const canAnswer = (name: string) => trace.questions.some((one) => one.name === name && one.answerable);
-  const recorded = names.filter((name) => LANES[name].questions?.some(canAnswer) ?? true);
+  const recorded = names.filter((name) => LANES[name].questions?.some((one) => canAnswer(trace, one)) ?? true);
   const shown = new Set<LaneName>(recorded.length > 0 ? recorded : ["events"]);
   if (hasGaps) shown.add("loss");
   return [...shown].map((name) => LANES[name]);

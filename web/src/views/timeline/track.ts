@@ -1,11 +1,12 @@
 // What a lane of the timeline draws, with one value for each bucket.
 
+import { sum } from "../../lists";
 import type { Series } from "../../ui/chart";
 
 /** Stacked areas, whose peak fills the lane. */
 export interface Areas {
   kind: "areas";
-  series: readonly Series[];
+  series: readonly Required<Series>[];
   format: (value: number) => string;
   /** For counts, in which one burst would flatten all else. */
   isRootScale?: boolean;
@@ -49,10 +50,6 @@ export function heightOf(track: Track): number {
   if (track.kind === "marks" || (track.kind === "remark" && track.isThin)) return MARK_PIXELS;
   if (track.kind !== "shades") return AREA_PIXELS;
   return Math.max(AREA_PIXELS, Math.min(track.rows.length * SHADE_ROW_PIXELS + 6, MAX_SHADE_PIXELS));
-}
-
-export function sum(values: readonly (number | null | undefined)[]): number {
-  return values.reduce<number>((total, value) => total + (value ?? 0), 0);
 }
 
 export function totals({ series }: Areas): number[] {

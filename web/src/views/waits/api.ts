@@ -26,7 +26,6 @@ export interface ChainEnd {
   tid: number | null;
   pid: number | null;
   process: string | null;
-  blocked: number;
   text: string;
 }
 

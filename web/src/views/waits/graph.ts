@@ -1,8 +1,7 @@
 // Threads as boxes, and an arrow from each to what it waits for. The end of the chains is at the right.
 
-import { words } from "../../ui/columns";
 import { type Child, h, svg } from "../../ui/dom";
-import { duration, processName } from "../../ui/format";
+import { duration, processName, words } from "../../ui/format";
 import type { ChainEnd, Edge, WaitingThread } from "./api";
 import { type NodeId, placeThreads } from "./layout";
 

@@ -1,49 +1,23 @@
-import { Call, type Query } from "../api/call";
-import * as routes from "../api/routes";
-import type { Analysis, Page, Trace } from "../api/types";
-import { upload } from "../api/upload";
-import { actionButton } from "../ui/actions";
-import { figures } from "../ui/blocks";
-import { Choice } from "../ui/choices";
-import { text, words } from "../ui/columns";
-import { type Child, fill, h } from "../ui/dom";
-import { dropTarget } from "../ui/drop_target";
-import { count } from "../ui/format";
-import { Lifetime } from "../ui/lifetime";
-import { listing } from "../ui/listing";
-import { badge, badges, note, prose } from "../ui/notes";
-import { mainPane } from "../ui/sections";
-import type { Column } from "../ui/table";
-import type { View } from "./view";
-
-interface SymbolFile {
-  key: string | null;
-  state: "found" | "fetching" | "not_fetched" | "missing" | "refused" | "unreachable" | "no_key";
-  detail: string | null;
-  remedy: string | null;
-}
-
-interface ModuleSymbols {
-  module: string | null;
-  names: "pdb" | "exports" | "none";
-  image: SymbolFile;
-  pdb: SymbolFile;
-}
-
-interface Totals extends Analysis {
-  modules: number;
-  with_pdb: number;
-  with_image: number;
-  without_key: number;
-}
+import * as routes from "../../api/routes";
+import type { Page, Trace } from "../../api/types";
+import { upload } from "../../api/upload";
+import { actionButton } from "../../ui/actions";
+import { figures, mainPane } from "../../ui/blocks";
+import { Choice } from "../../ui/choices";
+import { text } from "../../ui/columns";
+import { type Child, fill, h } from "../../ui/dom";
+import { dropTarget } from "../../ui/drop_target";
+import { count, words } from "../../ui/format";
+import { Lifetime } from "../../ui/lifetime";
+import { listing } from "../../ui/listing";
+import { badge, badges, note, prose } from "../../ui/notes";
+import type { Column } from "../../ui/table";
+import type { View } from "../view";
+import { fetchSymbols, type ModuleSymbols, type SymbolFile, symbols, type Totals } from "./api";
 
 const MAX_REMEDIES = 3;
 const NAMES = { pdb: "Functions", exports: "Exports", none: "Offsets" };
 const MISSING = new Choice("missing", "Show", { pdb: "Without a PDB", image: "Without an image", none: "All modules" });
-
-function symbolsCall(method: "GET" | "POST", trace: Trace, route: string, query: Query) {
-  return new Call<Totals & Page<ModuleSymbols>>(method, `${routes.of(trace.id)}/symbols${route}`, query);
-}
 
 const wanted = (row: ModuleSymbols) => (MISSING.value === "image" ? row.image : row.pdb);
 
@@ -80,7 +54,7 @@ function drawSymbols(signal: AbortSignal, trace: Trace): Child {
   const list = h("div", { class: "region" });
   const content = new Lifetime(signal);
   const reload = () => {
-    const call = () => symbolsCall("GET", trace, "", { missing: MISSING.value === "none" ? null : MISSING.value });
+    const call = () => symbols(trace.id, { missing: MISSING.value === "none" ? null : MISSING.value });
     const spec = { label: "Modules", call, columns: COLUMNS, above: totals, empty: ["No module lacks it"] as const };
     if (!signal.aborted) fill(list, listing<ModuleSymbols, Totals>(content.renew(), spec));
   };
@@ -93,7 +67,7 @@ function drawSymbols(signal: AbortSignal, trace: Trace): Child {
       reload();
     }
   };
-  const fetchAll = () => symbolsCall("POST", trace, "/fetch", { images: "true", limit: 1 }).load().then(reload);
+  const fetchAll = () => fetchSymbols(trace.id).load().then(reload);
   reload();
   return mainPane(
     "Symbols",

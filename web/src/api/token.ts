@@ -19,6 +19,6 @@ export function signOut(reason?: Problem): void {
   for (const listener of listeners) listener(reason);
 }
 
-export function onSessionChange(listener: (reason?: Problem) => void): void {
+export function onTokenChange(listener: (reason?: Problem) => void): void {
   listeners.push(listener);
 }
