@@ -3,6 +3,7 @@ project(etwlens VERSION 0.1.0 LANGUAGES CXX)
 
 set(ETWLENS_SANITIZE "" CACHE STRING "The value for -fsanitize, such as address,undefined")
 option(ETWLENS_HARDEN "Compile the program and its libraries with defences against memory faults" OFF)
+option(ETWLENS_FUZZ "Build the fuzzer in place of the program and its tests" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Layers.cmake)
@@ -10,6 +11,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/WebAssets.cmake)
 include(cmake/WindowsResources.cmake)
 include(cmake/WprProfiles.cmake)
+
+if(ETWLENS_FUZZ)
+  include(cmake/Fuzzer.cmake)
+  return()
+endif()
 
 etwlens_layer(decoder LINK deps::fmt deps::zydis deps::pugixml deps::zlib "$<LINK_ONLY:deps::mspack>")
 etwlens_layer(storage LINK etwlens_decoder deps::sqlite deps::zstd deps::system)

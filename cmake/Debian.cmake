@@ -1,5 +1,8 @@
 # The libraries from Debian: as it packages them, or for Windows built from its sources.
-if(ETWLENS_SANITIZE)
+if(ETWLENS_FUZZ)
+  # The fuzzer does not link it.
+  set(cpprest "")
+elseif(ETWLENS_SANITIZE)
   etwlens_third_party(cpprest "-O0 -g1 -fsanitize=${ETWLENS_SANITIZE}" cpprest)
 else()
   etwlens_third_party(cpprest -O1 cpprest)
