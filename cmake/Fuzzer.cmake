@@ -4,7 +4,8 @@ add_compile_options(-fsanitize=fuzzer-no-link -ffunction-sections -Wno-deprecate
 function(etwlens_fuzzer_part name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${name} PUBLIC deps::fmt deps::zydis deps::pugixml deps::zlib deps::mspack deps::sqlite deps::zstd)
+  target_link_libraries(${name} PUBLIC deps::fmt deps::zydis deps::pugixml deps::zlib deps::mspack
+                                       deps::sqlite deps::zstd)
   etwlens_precompile(${name})
 endfunction()
 
@@ -14,7 +15,8 @@ etwlens_sources(tests/fuzz targets)
 list(FILTER storage EXCLUDE REGEX "/storage/(check|live|queries/(export|rules|symbols))/")
 
 # Where the targets spend their time. All else is left unoptimised, and compiles in half the time.
-set(hot "/(decoder/(base|etl|events(/payload|/sources)?|ipt/[a-z]+|pe|pdb|symbols|dump|unwind|heap)|storage/chunks)/unit\\.cpp$")
+set(hot_folders "base|etl|events(/payload|/sources)?|ipt/[a-z]+|pe|pdb|symbols|dump|unwind|heap")
+set(hot "/(decoder/(${hot_folders})|storage/chunks)/unit\\.cpp$")
 set(optimised ${decoder} ${storage})
 set(plain ${decoder} ${storage})
 list(FILTER optimised INCLUDE REGEX "${hot}")

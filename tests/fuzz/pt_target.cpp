@@ -4,7 +4,6 @@
 #include "decoder/ipt/code/touched_modules.h"
 #include "decoder/ipt/input/payload.h"
 #include "decoder/ipt/packets/packet_listing.h"
-
 #include "decoder/ipt/paths/call_rows.h"
 #include "decoder/ipt/paths/gap_report.h"
 #include "decoder/ipt/paths/listing.h"

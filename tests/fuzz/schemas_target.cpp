@@ -140,8 +140,8 @@ Seeds schema_seeds() {
     seeds.push_back(ByteWriter().write(kind).u8(0).bytes(join_parts(parts)).take());
   };
   // Zeros end every text and empty every array, so the last field is reached.
-  for (uint16_t index = 0; index < builtin_types().size(); ++index) {
-    add(SchemaKind::kBuiltIn, {ByteBuffer(160), ByteWriter().u16(index).take()});
+  for (size_t index = 0; index < builtin_types().size(); ++index) {
+    add(SchemaKind::kBuiltIn, {ByteBuffer(160), ByteWriter().u16(static_cast<uint16_t>(index)).take()});
   }
   for (uint8_t in_type = 1; in_type < 26; ++in_type) {
     ByteWriter schema;
