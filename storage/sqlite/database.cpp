@@ -9,6 +9,7 @@
 #include "storage/sqlite/failures.h"
 #include "storage/sqlite/memory_budget.h"
 #include "storage/sqlite/page_checksums.h"
+#include "storage/sqlite/spill_budget.h"
 
 namespace etwlens::sqlite {
 namespace {
@@ -116,7 +117,7 @@ void Database::Close::operator()(sqlite3* handle) const {
 Database::Database(const std::string& path, Access access) {
   MemoryBudget::install();
   sqlite3* opened = nullptr;
-  const char* const vfs = access == Access::kCreatePlain ? nullptr : checksum_vfs();
+  const char* const vfs = access == Access::kCreatePlain ? spill_vfs() : checksum_vfs();
   const int result = sqlite3_open_v2(path.c_str(), &opened, open_flags(access) | SQLITE_OPEN_NOMUTEX, vfs);
   handle_.reset(opened);
   if (result != SQLITE_OK) fail(opened);

@@ -6,13 +6,14 @@
 #include <sqlite3.h>
 
 #include "decoder/base/text.h"
+#include "storage/tables/bounded_functions.h"
 #include "storage/tables/list_tables.h"
 #include "storage/tables/table_catalog.h"
 
 namespace etwlens::storage {
 namespace {
 
-constexpr int kStepsBetweenChecks = 2000;
+constexpr int kStepsBetweenChecks = 100;  // one step on a large value takes milliseconds
 constexpr int kMaxLikePatternBytes = 1000;
 
 Error not_a_single_select(const std::string& detail) {
@@ -26,18 +27,23 @@ Sandbox::Sandbox(TraceReader& reader, const SqlLimits& limits)
     : reader_(reader),
       limits_(limits),
       deadline_(reader.progress(), limits.time),
-      budget_(limits.memory_bytes),
+      memory_(limits.memory_bytes),
+      spill_(limits.spill_bytes),
       tables_(virtual_tables(reader)),
+      original_functions_(sqlite::Database::in_memory()),
       database_(sqlite::Database::in_memory()) {
   for (const ListTable& table : list_tables())
     database_.execute(fmt::format("CREATE TABLE {}({})", table.name, table.columns));
   for (const auto& table : tables_) attach(database_, *table);
   database_.prepare("SELECT 1 FROM json_each('0'), json_tree('0')");  // declared now, for the same reason as ours
+  bound_search_functions(database_, original_functions_);
 
   sqlite3* const handle = database_.handle();
-  sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, limits.value_bytes);
+  for (sqlite3* const limited : {handle, original_functions_.handle()}) {
+    sqlite3_limit(limited, SQLITE_LIMIT_LENGTH, limits.value_bytes);
+    sqlite3_limit(limited, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, kMaxLikePatternBytes);
+  }
   sqlite3_limit(handle, SQLITE_LIMIT_ATTACHED, 0);
-  sqlite3_limit(handle, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, kMaxLikePatternBytes);
   // Otherwise a misspelt "column" is silently taken for a string.
   sqlite3_db_config(handle, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
   sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
@@ -139,6 +145,11 @@ void Sandbox::fail(int result) {
     if (table->failure) std::rethrow_exception(table->failure);
   }
   if (refused_) throw not_a_single_select("A query may only read the trace's tables.");
+  if (spill_.was_passed()) {
+    throw Error(ErrorCode::kUnreadable,
+                fmt::format("The query needs more than {} MiB of temporary files.", limits_.spill_bytes >> 20),
+                "Sort or group fewer rows or columns, as with a condition on ts, pid or name.");
+  }
   const std::string cause = narrow_to_utf8(as_bytes(sqlite3_errmsg(database_.handle())));
   switch (result & 0xFF) {
     case SQLITE_NOMEM: throw out_of_memory();

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "storage/sqlite/memory_budget.h"
+#include "storage/sqlite/spill_budget.h"
 #include "storage/tables/virtual_table.h"
 #include "storage/trace/trace_reader.h"
 
@@ -14,6 +15,7 @@ struct SqlLimits {
   size_t result_bytes = size_t{64} << 20;
   int value_bytes = 16 << 20;
   int64_t memory_bytes = int64_t{256} << 20;
+  int64_t spill_bytes = int64_t{8} << 30;  // of temporary files
 };
 
 // Where a user's SQL runs: a database without a file that has only the public tables, and allows only reading.
@@ -39,8 +41,10 @@ class Sandbox {
   TraceReader& reader_;
   SqlLimits limits_;
   Progress::Deadline deadline_;
-  sqlite::MemoryBudget budget_;
+  sqlite::MemoryBudget memory_;
+  sqlite::SpillBudget spill_;
   std::vector<std::unique_ptr<VirtualTable>> tables_;
+  sqlite::Database original_functions_;
   sqlite::Database database_;
   std::string lower_case_sql_;
   bool restricted_ = false;

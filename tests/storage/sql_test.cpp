@@ -175,6 +175,36 @@ TEST_CASE("SQL stops at its limits of time, rows, size and memory, and says whic
   CHECK(store.sql("SELECT length(hex(zeroblob(5000000)))") == "10000000");
 }
 
+TEST_CASE("a query's temporary files are bounded, and count only while they are open") {
+  TestStore store;
+  store.add({writers::sample({1}, 12, 0)});
+  const SqlLimits limits{.time = 600 * kNanosPerSecond, .spill_bytes = 16 << 20};
+  const auto wide_rows = [](const std::string& count) {
+    return "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT " + count +
+           ") SELECT i, zeroblob(100000) AS wide FROM n)";
+  };
+  const std::string sort = "SELECT i FROM " + wide_rows("400") + " ORDER BY -i, wide";
+  const std::string distinct = "SELECT count(DISTINCT i || hex(wide)) FROM " + wide_rows("400");
+  for (const std::string& sql : {sort, distinct}) {
+    CHECK(contains(error_from([&] { store.sql(sql, "latest", limits); }).detail(), "16 MiB of temporary files"));
+  }
+  const std::string each = "SELECT count(DISTINCT key || i || hex(wide)) FROM " + wide_rows("50");
+  CHECK(store.sql("SELECT sum((" + each + ")) FROM json_each('[0,0,0,0]')", "latest", limits) == "200");
+}
+
+TEST_CASE("the functions whose search is bounded answer as SQLite's own do") {
+  TestStore store;
+  store.add({writers::sample({1}, 12, 0)});
+  CHECK(store.sql("SELECT instr('größe', 'e'), instr(x'0001', x'01'), instr(1234, 3), instr(NULL, 'a') IS NULL, "
+                  "replace('aba', 'a', 'xy'), trim('-a-', '-'), ltrim('-a-', '-'), rtrim('-a-', '-'), trim(' a ')") ==
+        "5|2|3|1|xybxy|a|a-|-a|a");
+  CHECK(store.sql("SELECT 'App' LIKE 'a_%', 'ab' LIKE 'a!_' ESCAPE '!', 'App' GLOB 'a*', 'App' NOT GLOB '[A-C]*', "
+                  R"(json_array(json_patch('{"a":1}', '{"b":2}')))") == R"(1|0|0|0|[{"a":1,"b":2}])");
+  const auto refusal = [&store](const std::string& sql) { return error_from([&] { store.sql(sql); }).detail(); };
+  CHECK(contains(refusal("SELECT 'a' LIKE hex(zeroblob(501))"), "pattern too complex"));
+  CHECK(contains(refusal("SELECT replace(hex(zeroblob(5000)), '0', hex(zeroblob(5000)))"), "more than 16 MiB"));
+}
+
 TEST_CASE("a table that is joined only with USING has its rows") {
   TestStore store;
   store.add(MadeUpMachine(1, {.processes = 3}).take(200));
