@@ -4,15 +4,13 @@
 #include "api/routes/event_json.h"
 #include "api/routes/filters.h"
 #include "api/routes/resources.h"
+#include "api/routing/page_size.h"
 #include "api/routing/paging.h"
 #include "storage/queries/event_search.h"
 #include "storage/store.h"
 
 namespace etwlens::api {
 namespace {
-
-// A page of large events ends early, with a cursor.
-constexpr size_t kMaxPagePayloadBytes = size_t{8} << 20;
 
 Json list_events(storage::Store& store, const Request& request) {
   storage::TraceReader reader = read_trace(store, request);
@@ -26,17 +24,17 @@ Json list_events(storage::Store& store, const Request& request) {
   Json page = {{"items", Json::array()}, {"next", nullptr}, {"coverage", coverage_json(reader.info(), filter.range)}};
   Json& items = page["items"];
   storage::EventPosition last;
-  size_t payload_bytes = 0;
+  size_t bytes = 0;
   storage::EventScan scan(reader, filter, order, after);
   while (const storage::StoredEvent* const event = scan.next()) {
     if (!storage::mentions(*event, search)) continue;
-    if (items.size() == limit || payload_bytes > kMaxPagePayloadBytes) {
+    if (items.size() == limit || bytes > kMaxPageBytes) {
       page["next"] = cursor_after(request, last);
       break;
     }
     items.push_back(event_json(*event, reader.info()));
     last = {event->ts(), event->id()};
-    payload_bytes += event->record().payload.size();
+    bytes += json_bytes(items.back());
   }
   return page;
 }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "api/routing/page_size.h"
 #include "decoder/base/hash.h"
 #include "decoder/base/text.h"
 
@@ -91,8 +92,11 @@ Json with_page(Json reply, const Request& request, size_t count, const std::func
   auto index = static_cast<size_t>(page_start(request, 1).value_or(Position{0}).front());
   const size_t limit = page_limit(request);
   Json items = Json::array();
-  for (size_t frames = 0; index < count && items.size() < limit && frames < kMaxPageFrames; ++index) {
+  size_t frames = 0;
+  size_t bytes = 0;
+  for (; index < count && items.size() < limit && frames < kMaxPageFrames && bytes <= kMaxPageBytes; ++index) {
     items.push_back(item_at(index));
+    bytes += json_bytes(items.back());
     if (items.back().contains("frames")) frames += items.back()["frames"].size();
   }
   // The items go in last, because a growing ordered_json copies its members.
