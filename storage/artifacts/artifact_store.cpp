@@ -26,10 +26,10 @@ uint32_t checksum_of(Bytes content, uint32_t so_far = 0) {
   return static_cast<uint32_t>(crc32_z(so_far, content.data(), content.size()));
 }
 
-ArtifactKind kind_of(Bytes content) {
-  if (pe::looks_like_pe(content)) return ArtifactKind::kImage;
-  if (wprp::looks_like_profiles(content)) return ArtifactKind::kWprProfile;
-  if (events::looks_like_manifest(content)) return ArtifactKind::kManifest;
+ArtifactKind kind_of(Bytes head) {
+  if (pe::looks_like_pe(head)) return ArtifactKind::kImage;
+  if (wprp::looks_like_profiles(head)) return ArtifactKind::kWprProfile;
+  if (events::looks_like_manifest(head)) return ArtifactKind::kManifest;
   throw Error(ErrorCode::kUnreadable,
               "The file is not a PE image, a PDB, an instrumentation manifest or a WPR profile.",
               "For flat machine code, add kind=code. A trace goes to POST /api/v1/traces.");
@@ -48,8 +48,9 @@ std::shared_ptr<const events::Manifest> examine(const ByteSource& source, std::o
     throw Error(ErrorCode::kTooLarge, fmt::format("Only a PDB may have more than {} MiB.", kMaxArtifactBytes >> 20),
                 "Check that it is the file you meant. A trace or a dump goes to POST /api/v1/traces.");
   }
+  artifact.kind = declared_kind ? *declared_kind : kind_of(source.read(0, kPieceBytes));
+  if (artifact.kind == ArtifactKind::kCode) return nullptr;
   const ByteBuffer content = source.read(0, source.size());
-  artifact.kind = declared_kind ? *declared_kind : kind_of(content);
   if (artifact.kind == ArtifactKind::kImage) artifact.key = pe::PeFile(content).identity().key;
   if (artifact.kind == ArtifactKind::kWprProfile) wprp::read_profiles(content);
   return artifact.kind == ArtifactKind::kManifest ? events::parse_manifest(content) : nullptr;

@@ -51,7 +51,10 @@ void check_worth_expanding(Bytes head, uint64_t size) {
 }  // namespace
 
 Unpacked::Unpacked(const File& upload, std::string member, std::string scratch_folder, Progress& progress)
-    : member_(std::move(member)), scratch_folder_(std::move(scratch_folder)), progress_(progress) {
+    : member_(std::move(member)),
+      scratch_folder_(std::move(scratch_folder)),
+      progress_(progress),
+      upload_bytes_(upload.source->size()) {
   add(upload, 0);
   if (!member_.empty() && !saw_zip_) {
     throw Error(ErrorCode::kInvalidArgument, "A member was chosen, but the file is not a zip.", "Leave out `member`.");
@@ -156,6 +159,13 @@ void Unpacked::choose_among_dumps(archive::ZipReader& reader, std::vector<const 
   }
 }
 
+void Unpacked::check_total(uint64_t expanded) const {
+  archive::check_expanded_size(expanded, kMaxExpandedBytes, "The file");
+  if (expanded <= std::max(kAlwaysUnpackedBytes, upload_bytes_ * kMaxUnpackRatio)) return;
+  throw Error(ErrorCode::kTooLarge, fmt::format("The file unpacks to more than {} times its size.", kMaxUnpackRatio),
+              "If you trust it, take off its outer archive, and send what is inside.");
+}
+
 void Unpacked::warn(std::string text) {
   if (warnings_.size() < kMaxWarnings) warnings_.push_back(std::move(text));
 }
@@ -164,13 +174,13 @@ template <typename Expand>
 Unpacked::File Unpacked::expand_to_file(const std::string& name, const Expand& expand) {
   Expanded& expanded = *expanded_.emplace_back(std::make_unique<Expanded>(scratch_folder_));
   ByteBuffer head;
-  expand(kMaxExpandedBytes - expanded_bytes_, [&](Bytes piece) {
+  expand(kMaxExpandedBytes, [&](Bytes piece) {
     const Bytes first = piece.first(std::min(piece.size(), kContentHeadSize - head.size()));
     head.insert(head.end(), first.begin(), first.end());
     check_worth_expanding(head, expanded.file.size() + piece.size());
+    check_total(expanded_bytes_ += piece.size());
     expanded.file.append(piece);
   });
-  expanded_bytes_ += expanded.file.size();
   expanded.source = std::make_unique<os::InputFile>(expanded.file);
   return {.name = name, .source = expanded.source.get(), .owner = &expanded.file};
 }

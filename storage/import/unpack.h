@@ -12,6 +12,9 @@
 namespace etwlens::storage {
 
 constexpr uint64_t kMaxExpandedBytes = uint64_t{64} << 30;
+// Deflate reaches 1,032 to 1, so only archives within archives, or members that share their bytes, can pass this.
+constexpr uint64_t kMaxUnpackRatio = 2000;
+constexpr uint64_t kAlwaysUnpackedBytes = uint64_t{256} << 20;  // whatever the ratio
 constexpr int kMaxArchiveDepth = 3;
 
 // The files of an upload that may be traces, out of their gzip and zip wrappers.
@@ -43,6 +46,7 @@ class Unpacked {
   void add(File file, int depth);
   void add_zip_members(const ByteSource& zip, int depth);
   void choose_among_dumps(archive::ZipReader& reader, std::vector<const archive::ZipMember*>& traces);
+  void check_total(uint64_t expanded) const;
   void warn(std::string text);
   template <typename Expand>
   File expand_to_file(const std::string& name, const Expand& expand);
@@ -50,6 +54,7 @@ class Unpacked {
   std::string member_;
   std::string scratch_folder_;
   Progress& progress_;
+  uint64_t upload_bytes_;
   uint64_t expanded_bytes_ = 0;
   bool saw_zip_ = false;
   std::vector<std::unique_ptr<Expanded>> expanded_;

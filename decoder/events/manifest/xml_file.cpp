@@ -11,6 +11,9 @@
 namespace etwlens::events {
 namespace {
 
+// Each takes up to 128 bytes once it is parsed, and as few as 4 in the file.
+constexpr size_t kMaxXmlParts = 1'000'000;
+
 bool is_element(pugi::xml_node node, std::string_view name) {
   return node.type() == pugi::node_element && without_prefix(node.name()) == name;
 }
@@ -18,6 +21,12 @@ bool is_element(pugi::xml_node node, std::string_view name) {
 }  // namespace
 
 XmlFile::XmlFile(Bytes file, Wording wording) : wording_(wording), text_(decode_text_file(file)) {
+  size_t parts = 0;
+  const auto excess = std::ranges::find_if(
+      text_, [&parts](char letter) { return (letter == '<' || letter == '=') && ++parts > kMaxXmlParts; });
+  if (excess != text_.end()) {
+    fail_at(excess - text_.begin(), fmt::format("there are more than {} tags and attributes", kMaxXmlParts));
+  }
   const pugi::xml_parse_result result =
       document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
   if (!result) fail_at(result.offset, fmt::format("the XML is malformed ({})", to_lower_ascii(result.description())));
