@@ -9,6 +9,7 @@
 #include "api/http/cpprest_bridge.h"
 #include "api/http/reply_pipe.h"
 #include "decoder/base/text.h"
+#include "decoder/base/units.h"
 
 namespace etwlens::http {
 namespace {
@@ -25,13 +26,15 @@ Response problem(int status, std::string_view title, std::string_view code, std:
                       title, status, code, detail, remedy)};
 }
 
-Response refusal(int status) {
+Response refusal(int status, const ServerOptions& options) {
   switch (status) {
     case status_codes::RequestHeaderFieldsTooLarge:
       return problem(status, "Request Header Fields Too Large", "too_large",
-                     "The request's address and headers are too long.", "Send long values in the body.");
+                     fmt::format("The request's address and headers have more than {} bytes.", options.max_head_bytes),
+                     "Send long values in the body.");
     case status_codes::ServiceUnavailable:
-      return problem(status, "Service Unavailable", "busy", "Too many connections are open.",
+      return problem(status, "Service Unavailable", "busy",
+                     fmt::format("More than {} connections are open.", options.max_connections),
                      "Close some, or try again in a moment.");
     default:
       return problem(status, "Bad Request", "invalid_argument", "The request is not well-formed HTTP/1.1.",
@@ -64,7 +67,9 @@ Error malformed_chunks() {
 }
 
 Error body_too_large(uint64_t max_bytes) {
-  return {ErrorCode::kTooLarge, fmt::format("The request's body is larger than the limit of {} bytes.", max_bytes),
+  return {ErrorCode::kTooLarge,
+          fmt::format("The request's body is larger than the limit of {} bytes ({}).", max_bytes,
+                      readable_bytes(static_cast<int64_t>(max_bytes))),
           "Send a smaller body."};
 }
 
@@ -249,12 +254,12 @@ class ListenerExchange final : public Exchange {
 
 }  // namespace
 
-void dispatch(const web::http::http_request& request, const Handler& handler) {
+void dispatch(const web::http::http_request& request, const ServerOptions& options, const Handler& handler) {
   // Such a client would take "100 Continue" for the answer. Copies of a request share its headers.
   if (is_http_1_0(request)) web::http::http_request(request).headers().remove(web::http::header_names::expect);
   const auto exchange = std::make_shared<ListenerExchange>(request);
   web::http::http_flow& flow = *request.flow();
-  if (flow.refusal != 0) return exchange->reply(refusal(flow.refusal));
+  if (flow.refusal != 0) return exchange->reply(refusal(flow.refusal, options));
 
   flow.on_body_piece = [exchange](const uint8_t* data, size_t size) { return exchange->take_body_piece({data, size}); };
   flow.on_body_end = [exchange](bool well_formed) {

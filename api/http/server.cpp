@@ -53,7 +53,9 @@ class Server::Listener {
  private:
   boost::system::error_code listen(std::string_view host, const ServerOptions& options) {
     http_listener listener(to_cpprest(fmt::format("http://{}:{}/", host, port_)), config_from(options));
-    const auto serve = [this](const web::http::http_request& request) { dispatch(request, handler_); };
+    const auto serve = [this, options](const web::http::http_request& request) {
+      dispatch(request, options, handler_);
+    };
     listener.support(serve);
     // cpprestsdk would answer these two itself, past every guard.
     listener.support(web::http::methods::OPTIONS, serve);

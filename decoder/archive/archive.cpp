@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "decoder/base/error.h"
+#include "decoder/base/units.h"
 
 namespace etwlens::archive {
 namespace {
@@ -44,8 +45,10 @@ void refuse_other_archive(Bytes head) {
 
 void check_expanded_size(uint64_t size, uint64_t limit, std::string_view subject) {
   if (size <= limit) return;
-  throw Error(ErrorCode::kTooLarge, fmt::format("{} expands to more than the limit of {} bytes.", subject, limit),
-              "Import a shorter trace.");
+  throw Error(
+      ErrorCode::kTooLarge,
+      fmt::format("{} expands to more than the limit of {}.", subject, readable_bytes(static_cast<int64_t>(limit))),
+      "Import a shorter trace.");
 }
 
 }  // namespace etwlens::archive

@@ -94,7 +94,10 @@ class Parser {
 
   void check_value(const Json& value) {
     if (levels_.size() > api::kMaxJsonDepth || ++values_ > api::kMaxJsonValues) {
-      refuse(position(), "The file nests too deeply, or has too many values.", "Check that it is the right file.");
+      refuse(position(),
+             fmt::format("The file nests more than {} levels deep, or has more than {} values.", api::kMaxJsonDepth,
+                         api::kMaxJsonValues),
+             "Check that it is the right file.");
     }
     // "C:\temp\new" is valid JSON, with a tab and a line break in it.
     const auto is_control = [](unsigned char letter) { return letter < ' '; };

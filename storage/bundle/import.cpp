@@ -60,7 +60,7 @@ class RecordStream {
     size_t most = kMaxSmallRecordBytes;
     if (head.kind == BundleRecord::kEvent) most += ipt::kMaxFileSize;
     if (head.kind == BundleRecord::kManifest) most = events::kMaxManifestBytes;
-    if (head.size > most) refuse_bundle("a record is too large");
+    check_bundle_limit(head.size, most, "bytes in a record of this kind");
     return {take(head.size), kRecordSubject};
   }
 

@@ -174,7 +174,8 @@ Event read_bundle_event(ByteCursor& in, const EventType& type, int64_t previous_
   event.extended = in.take(parts / 2);
   event.payload = in.rest();
   const size_t most = ipt::is_processor_trace(type) ? ipt::kMaxFileSize : kMaxPayloadBytes;
-  expect(event.extended.size() <= kMaxItemBytes && event.payload.size() <= most, "an event is too large");
+  check_bundle_limit(event.extended.size(), kMaxItemBytes, "bytes in an event's extended items");
+  check_bundle_limit(event.payload.size(), most, "bytes in an event's payload");
   return event;
 }
 

@@ -120,7 +120,7 @@ TEST_CASE("an error in a configuration names the file, the line and the fix") {
     CHECK(contains(error.remedy(), bad.remedy));
   }
   const std::string deep = R"({"a":)" + std::string(100'000, '[');
-  CHECK(contains(error_from([&] { parse_text(deep); }).detail(), "nests too deeply"));
+  CHECK(contains(error_from([&] { parse_text(deep); }).detail(), "nests more than 32 levels"));
 }
 
 TEST_CASE("a damaged configuration is read or refused by name, whatever the damage") {
