@@ -24,28 +24,29 @@ def _logfile_header(buffers: int, events_lost: int) -> bytes:
     return struct.pack("<HBBHHIIq8x", 2, 2, 0xC0, 32 + len(payload), 0, 1, 4, 0) + payload
 
 
+def _event_header(size: int, n: int, flags: int = 0) -> bytes:
+    tid, pid, time, provider = 100 + n % 2, 8 + n % 2 * 4, (n + 1) * 10_000, uuid.UUID(PROVIDER).bytes_le
+    return struct.pack("<HBBHHIIq16sH38x", size, 0x13, 0xC0, flags, 0, tid, pid, time, provider, n % 3)
+
+
+def _file(records: list[bytes], events_lost: int = 0) -> bytes:
+    each = min(500, (BUFFER_SIZE - 72) // max(map(len, records), default=1))
+    buffers = [_buffer(b"".join(records[first : first + each]), 0) for first in range(0, len(records), each)]
+    return _buffer(_logfile_header(1 + len(buffers), events_lost), 4) + b"".join(buffers)
+
+
 def made_up_file(count: int, events_lost: int = 0) -> bytes:
     """Event n comes at n + 1 milliseconds, from process 8 + n % 2 * 4, with id n % 3 and 48 random bytes."""
     noise = random.Random(count)
-    records = [
-        struct.pack(
-            "<HBBHHIIq16sH38x",
-            128,
-            0x13,
-            0xC0,
-            0,
-            0,
-            100 + n % 2,
-            8 + n % 2 * 4,
-            (n + 1) * 10_000,
-            uuid.UUID(PROVIDER).bytes_le,
-            n % 3,
-        )
-        + noise.randbytes(48)
-        for n in range(count)
-    ]
-    buffers = [_buffer(b"".join(records[first : first + 500]), 0) for first in range(0, count, 500)]
-    return _buffer(_logfile_header(1 + len(buffers), events_lost), 4) + b"".join(buffers)
+    return _file([_event_header(128, n) + noise.randbytes(48) for n in range(count)], events_lost)
+
+
+def tracelogging_file(count: int, fields: bytes, payload: bytes) -> bytes:
+    """Events called Own that carry their schema, of which `fields` is the part after the name."""
+    schema = struct.pack("<Hx4s", 7 + len(fields), b"Own") + fields
+    padded = schema + bytes(-len(schema) % 8)
+    body = struct.pack("<4H", 8 + len(padded), 11, 0, len(schema)) + padded + payload
+    return _file([_event_header(80 + len(body), n, flags=1) + body + bytes(-len(body) % 8) for n in range(count)])
 
 
 def made_up_allocation(pid: int) -> bytes:
