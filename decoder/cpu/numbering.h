@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -17,6 +18,8 @@ class Numbering {
  public:
   using Key = std::array<uint64_t, Words>;
 
+  static constexpr uint32_t kUnknown = UINT32_MAX;
+
   struct Entry {
     uint32_t number;
     bool is_new;
@@ -32,6 +35,14 @@ class Numbering {
     slots_[at] = {hash, static_cast<uint32_t>(keys_.size())};
     keys_.push_back(key);
     return {slots_[at].number, true};
+  }
+
+  // Most known keys' number, or else kUnknown. It does not branch on what it reads, so a loop over many keys waits for
+  // memory once, where number_of() would wait for each.
+  uint32_t guess(const Key& key) const {
+    if (keys_.empty()) return kUnknown;
+    const size_t number = std::min<size_t>(slots_[hash_of(key) & (slots_.size() - 1)].number, keys_.size() - 1);
+    return static_cast<uint32_t>(number) | (static_cast<uint32_t>(are_equal(keys_[number], key)) - 1);
   }
 
   static uint32_t hash_of(const Key& key) {

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <any>
 #include <array>
+#include <memory>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -52,6 +54,21 @@ Json cpu_label_json(const storage::CpuLabel& label) {
   return json;
 }
 
+struct CpuListing {
+  CpuView view;
+  std::vector<cpu::Tally> ranked;
+};
+
+// An export asks for page after page, and each would otherwise cost the whole profile.
+CpuListing& kept_cpu_listing(storage::TraceReader& reader, const Request& request,
+                             const std::function<CpuListing()>& make) {
+  std::any& kept = request.context().pins->kept;
+  if (!kept.has_value()) kept = std::make_shared<CpuListing>(make());
+  CpuListing& listing = *std::any_cast<std::shared_ptr<CpuListing>&>(kept);
+  listing.view.use_reader(reader);
+  return listing;
+}
+
 Reply list_cpu_top(storage::TraceReader& reader, const Request& request) {
   const CpuGroup group = requested_cpu_group(request);
   CpuQuery query = requested_cpu_comparison(request, reader);
@@ -60,8 +77,13 @@ Reply list_cpu_top(storage::TraceReader& reader, const Request& request) {
     throw Error(ErrorCode::kInvalidArgument, "Only waits have a reason.", "Add measure=wait, or choose another group.");
   }
   const CpuOrder order = requested_cpu_order(request, query);
-  CpuView view(reader, query, group);
-  const std::vector<cpu::Tally> ranked = storage::rank_cpu_labels(view.profile(), order, query.baseline_scale());
+  const CpuListing& listing = kept_cpu_listing(reader, request, [&] {
+    CpuListing made{CpuView(reader, query, group)};
+    made.ranked = storage::rank_cpu_labels(made.view.profile(), order, query.baseline_scale());
+    return made;
+  });
+  const CpuView& view = listing.view;
+  const std::vector<cpu::Tally>& ranked = listing.ranked;
   const auto whole = static_cast<double>(view.summary().total.amount);
   return with_page(cpu_summary_json(reader, query, view.summary()), request, ranked.size(), [&](size_t index) {
     const cpu::Tally& tally = ranked[index];
@@ -127,9 +149,13 @@ Reply list_cpu_calls(storage::TraceReader& reader, const Request& request) {
 
 Reply list_cpu_stacks(storage::TraceReader& reader, const Request& request) {
   const CpuQuery query = requested_cpu_query(request, reader);
-  CpuView view(reader, query, CpuGroup::kInstruction, CpuGroup::kProcess);
-  cpu::Profile& profile = view.profile();
-  cpu::merge_equal_stacks(profile);
+  CpuListing& listing = kept_cpu_listing(reader, request, [&] {
+    CpuListing made{CpuView(reader, query, CpuGroup::kInstruction, CpuGroup::kProcess)};
+    cpu::merge_equal_stacks(made.view.profile());
+    return made;
+  });
+  CpuView& view = listing.view;
+  const cpu::Profile& profile = view.profile();
   return with_page(cpu_summary_json(reader, query, view.summary()), request, profile.stacks.size(), [&](size_t index) {
     const cpu::WeightedStack& stack = profile.stacks[index];
     Json row = {{"samples", stack.weight.events}, {"total", stack.weight.amount}};

@@ -110,10 +110,10 @@ class CpuProfileLoader {
     add_joined(occurrence, weight);
   }
 
-  void add_joined(const Occurrence& occurrence, cpu::Weight weight) {
+  void add_joined(Occurrence& occurrence, cpu::Weight weight) {
     if (frames_ == CpuFrames::kWith && !occurrence.stack) counts_.without_stack += weight.events;
     if (occurrence.stack && !occurrence.stack->complete) counts_.incomplete_stacks += weight.events;
-    builder_.add(occurrence, weight);
+    builder_.add(std::move(occurrence), weight);
   }
 
   TraceReader& reader_;

@@ -146,7 +146,8 @@ bool answers_to(const CpuLabel& label, std::string_view name) {
 }  // namespace
 
 CpuView::CpuView(TraceReader& reader, const CpuQuery& query, CpuGroup group, std::optional<CpuGroup> root)
-    : reader_(reader),
+    : reader_(&reader),
+      index_(reader.shared_index()),
       group_(group),
       root_(root),
       profile_(load_cpu_profile(reader, query, groups_code(group) ? CpuFrames::kWith : CpuFrames::kWithout,
@@ -186,7 +187,7 @@ CpuLabel CpuView::describe(cpu::Label label) const {
   } else if (group_ == CpuGroup::kModule) {
     described.name = example.module != nullptr ? std::string_view(example.module->name) : kOutsideModules;
   } else {
-    described.frame = reader_.symbols().frame(example.module, example.value, example.address_kind);
+    described.frame = reader_->symbols().frame(example.module, example.value, example.address_kind);
     described.name = code_label_name(*described.frame, group_);
     described.is_return = group_ == CpuGroup::kInstruction && example.address_kind == AddressKind::kReturn;
   }
@@ -195,7 +196,7 @@ CpuLabel CpuView::describe(cpu::Label label) const {
 
 cpu::Label CpuView::find(std::string_view name) const {
   for (const cpu::Tally& candidate : rank_cpu_labels(profile_.stacks, CpuOrder::kTotal, 0)) {
-    reader_.progress().check();
+    reader_->progress().check();
     if (answers_to(describe(candidate.label), trim(name))) return candidate.label;
   }
   throw Error(ErrorCode::kNotFound, fmt::format("No stack that was asked for runs through \"{}\".", name),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,12 +35,15 @@ struct CpuSummary {
   std::vector<UnnamedModule> unnamed_modules;  // the few with the most weight of their own
 };
 
-// A profile whose frames are grouped. Names cost only when they are asked for. It must not outlive its reader.
+// A profile whose frames are grouped. Names cost only when they are asked for.
 class CpuView {
  public:
   // With `root`, a process or a thread, each stack keeps that as its outermost label and a wait reason as its
   // innermost.
   CpuView(TraceReader& reader, const CpuQuery& query, CpuGroup group, std::optional<CpuGroup> root = std::nullopt);
+
+  // It uses its reader for names. To outlive that, it needs another of the same trace.
+  void use_reader(TraceReader& reader) { reader_ = &reader; }
 
   cpu::Profile& profile() { return profile_.stacks; }
   const CpuSummary& summary() const { return summary_; }
@@ -52,7 +56,8 @@ class CpuView {
  private:
   CpuGroup group_of(const CpuPlace& place) const;
 
-  TraceReader& reader_;
+  TraceReader* reader_;
+  std::shared_ptr<const TraceIndex> index_;  // what the profile points into
   CpuGroup group_;
   std::optional<CpuGroup> root_;
   CpuSummary summary_;

@@ -126,6 +126,8 @@ TEST_CASE("keys keep their numbers as the table grows") {
   Numbering<2> numbering;
   for (const bool is_first_round : {true, false}) {
     for (uint64_t key = 0; key < 1000; ++key) {
+      const uint32_t guess = numbering.guess({key << 40, key % 3});
+      REQUIRE((guess == Numbering<2>::kUnknown || (guess == key && !is_first_round)));
       const auto entry = numbering.number_of({key << 40, key % 3});
       REQUIRE(entry.number == key);
       REQUIRE(entry.is_new == is_first_round);

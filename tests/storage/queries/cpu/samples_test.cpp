@@ -72,6 +72,31 @@ TEST_CASE_FIXTURE(CpuMachine, "equal addresses are told apart when a pid or a ba
   CHECK(top_of(reader, CpuGroup::kProcess) == "next.exe (10) 4/4, app.exe (10) 3/3");
 }
 
+TEST_CASE_FIXTURE(CpuMachine, "modules that touch or overlap are told apart at their edges") {
+  constexpr uint64_t kBase = 0x1000'0000;
+  add({image(Life::kStart, {1}, {10, "C:\\outer.dll", kBase, 0x3000}),
+       image(Life::kStart, {2}, {10, "C:\\inner.dll", kBase + 0x1000, 0x1000})});
+  int64_t time = 10;
+  for (const int offset : {-1, 0, 0xFFF, 0x1000, 0x1FFF, 0x2000, 0x2FFF, 0x3000, 0x1800}) {
+    add_sample({++time}, 11, {kBase + static_cast<uint64_t>(offset)});
+  }
+  TraceReader reader = read();
+  CHECK(top_of(reader, CpuGroup::kModule) == "outer.dll 4/4, inner.dll 3/3, [no module] 2/2");
+}
+
+TEST_CASE_FIXTURE(CpuMachine, "a view goes on with another reader") {
+  for (int64_t time = 1; time <= 100; ++time) add_sample({time}, 11, {kApp + 0x10});
+  std::optional<CpuView> view;
+  {
+    TraceReader first = read();
+    view.emplace(first, CpuQuery(), CpuGroup::kFunction);
+  }
+  TraceReader second = read();
+  view->use_reader(second);
+  CHECK(view->profile().stacks.at(0).weight.amount == 100);
+  CHECK(view->describe(view->find("app+0x10")).module->name == "app.exe");
+}
+
 TEST_CASE_FIXTURE(CpuMachine, "a baseline is scaled to the range's length") {
   for (const int64_t time : {10, 20, 30, 40, 50, 60, 210, 220, 230}) add_sample({time}, 11, {kApp + 1});
   for (const int64_t time : {70, 80}) add_sample({time}, 11, {kApp + 2});
