@@ -142,7 +142,7 @@ ExitCode run_leaks(const Values& values) {
   Progress& progress = interruptible_work();
   const os::TemporaryFolder folder;
   storage::Store store(folder.path(), symbol_settings(values));
-  storage::HeapCatalog heaps(store);
+  storage::HeapCatalog& heaps = store.heaps();
   std::vector<Series> all;
   for (const std::string& path : values.all("FILE")) {
     for (Series& series : storage::split_into_series(snapshots_in(path, choices, store, heaps, progress))) {

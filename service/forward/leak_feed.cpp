@@ -45,7 +45,7 @@ Leak leak_of(const heap::Report& report, const heap::Row& row) {
 // A process has one row, which each judgement replaces. So a leak that levels off leaves the fleet's list.
 class LeakFeed final : public Feed {
  public:
-  explicit LeakFeed(storage::Store& store) : Feed(kLeaksTable, Kind::kAnalysis), store_(store), heaps_(store) {}
+  explicit LeakFeed(storage::Store& store) : Feed(kLeaksTable, Kind::kAnalysis), store_(store), heaps_(store.heaps()) {}
 
   Queues queues() override {
     Queues all;
@@ -100,7 +100,7 @@ class LeakFeed final : public Feed {
   }
 
   storage::Store& store_;
-  storage::HeapCatalog heaps_;
+  storage::HeapCatalog& heaps_;
 };
 
 }  // namespace

@@ -59,7 +59,7 @@ HuntPlan requested_plan(const Request& request) {
 
 Json verdicts_on(const HuntOutcome& outcome, std::span<const std::string> suppressions, storage::Store& store,
                  Progress& progress) {
-  storage::HeapCatalog heaps(store);
+  storage::HeapCatalog& heaps = store.heaps();
   std::vector<storage::SnapshotInfo> series;
   std::vector<std::string> warnings;
   if (outcome.ended_early) warnings.push_back("The hunt ended early. " + outcome.ended_early->detail());

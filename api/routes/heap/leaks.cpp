@@ -134,9 +134,9 @@ std::vector<SnapshotInfo> requested_series(storage::HeapCatalog& heaps, const Re
   return series;
 }
 
-Reply judge_leaks(storage::HeapCatalog& heaps, storage::LeakCache& cache, const Request& request) {
+Reply judge_leaks(storage::HeapCatalog& heaps, const Request& request) {
   const std::shared_ptr<const HeapLeaks> leaks =
-      cache.find(heaps, requested_series(heaps, request), requested_incomplete(request), request.progress());
+      heaps.leaks(requested_series(heaps, request), requested_incomplete(request), request.progress());
   ShownReport shown = shown_report(*leaks, leaks->report());
   shown.source = leaks;
   storage::name_heap_frames(shown.report, heaps.store().symbols(), request.progress());
@@ -164,8 +164,7 @@ Json leaks_json(const HeapLeaks& leaks, heap::Report report, size_t limit) {
   return json;
 }
 
-void add_leak_routes(RouteTable& routes, const std::shared_ptr<storage::HeapCatalog>& heaps) {
-  const auto cache = std::make_shared<storage::LeakCache>();
+void add_leak_routes(RouteTable& routes, storage::HeapCatalog& heaps) {
   const Fields series = {{"snapshots", schema::array(schema::text()), "The snapshots' ids, oldest first."},
                          {"trace", schema::text(), "Or a trace, for all its snapshots."},
                          {"pid", schema::integer(0, UINT32_MAX), "Whose, if the trace has those of several."}};
@@ -178,7 +177,7 @@ void add_leak_routes(RouteTable& routes, const std::shared_ptr<storage::HeapCata
               .reply = schema::page(leak_row_schema(), summary_fields()),
               .other_types = export_types(),
               .errors = {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
-              .handler = [heaps, cache](const Request& request) { return judge_leaks(*heaps, *cache, request); }});
+              .handler = [&heaps](const Request& request) { return judge_leaks(heaps, request); }});
 }
 
 }  // namespace etwlens::api

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "api/routing/route.h"
 #include "storage/queries/heap/leaks.h"
 
@@ -12,6 +10,6 @@ Fields leaks_fields();
 // The same with the first `limit` rows, for the command line and for hunts.
 Json leaks_json(const storage::HeapLeaks& leaks, heap::Report report, size_t limit);
 
-void add_leak_routes(RouteTable& routes, const std::shared_ptr<storage::HeapCatalog>& heaps);
+void add_leak_routes(RouteTable& routes, storage::HeapCatalog& heaps);
 
 }  // namespace etwlens::api

@@ -17,13 +17,13 @@
 namespace etwlens::api {
 namespace {
 
-Json list_snapshots(storage::Store& store, storage::HeapCatalog& heaps, const Request& request) {
-  const storage::TraceReader reader = read_trace(store, request);
+Json list_snapshots(storage::Store& store, const Request& request) {
+  storage::TraceReader reader = read_trace(store, request);
   const storage::EventFilter whose = requested_process(request, reader);
   const TimeRange range = requested_range(request, reader.info());
   // Not the range, which ends with the trace: the ts of a UMDH diff's second snapshot lies past that.
   const Nanos to = requested_time(request, "to", reader.info()).value_or(kMaxNanos);
-  const auto snapshots = heaps.list(reader.info().id, request.progress());
+  const auto snapshots = store.heaps().list(reader);
   std::vector<const storage::SnapshotInfo*> chosen;
   for (const storage::SnapshotInfo& info : *snapshots) {
     if (info.ts < range.from || info.ts >= to) continue;
@@ -109,14 +109,14 @@ Reply download_stream(storage::HeapCatalog& heaps, const Request& request) {
 }  // namespace
 
 void add_heap_routes(RouteTable& routes, storage::Store& store) {
-  const auto heaps = std::make_shared<storage::HeapCatalog>(store);
+  storage::HeapCatalog& heaps = store.heaps();
   routes.add({.method = "GET",
               .path = "/traces/{id}/heap/snapshots",
               .summary = "List a trace's heap snapshots, oldest first",
               .lane = Lane::kLong,
               .parameters = range_parameters() + process_parameters(),
               .reply = schema::page(snapshot_schema(), {coverage_field()}),
-              .handler = [&store, heaps](const Request& request) { return list_snapshots(store, *heaps, request); }});
+              .handler = [&store](const Request& request) { return list_snapshots(store, request); }});
   routes.add({.method = "GET",
               .path = "/heap/diff",
               .summary = "Compare two heap snapshots by stack, largest growth first",
@@ -128,7 +128,7 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
               .reply = diff_schema(),
               .other_types = export_types(),
               .errors = {ErrorCode::kNotFound, ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
-              .handler = [heaps](const Request& request) { return diff_snapshots(*heaps, request); }});
+              .handler = [&heaps](const Request& request) { return diff_snapshots(heaps, request); }});
   add_leak_routes(routes, heaps);
   routes.add({.method = "GET",
               .path = "/heap/snapshots/{id}/blocks",
@@ -138,7 +138,7 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
                              allow_incomplete_parameter()},
               .reply = blocks_schema(),
               .errors = {ErrorCode::kConflict, ErrorCode::kUnreadable, ErrorCode::kTooLarge},
-              .handler = [heaps](const Request& request) { return list_blocks(*heaps, request); }});
+              .handler = [&heaps](const Request& request) { return list_blocks(heaps, request); }});
   routes.add({.method = "GET",
               .path = "/heap/snapshots/{id}/stream",
               .summary = "Download a heap snapshot as Windows wrote it",
@@ -147,7 +147,7 @@ void add_heap_routes(RouteTable& routes, storage::Store& store) {
               .parameters = {allow_incomplete_parameter()},
               .other_types = {std::string(kBytesType)},
               .errors = {ErrorCode::kConflict},
-              .handler = [heaps](const Request& request) { return download_stream(*heaps, request); }});
+              .handler = [&heaps](const Request& request) { return download_stream(heaps, request); }});
 }
 
 }  // namespace etwlens::api

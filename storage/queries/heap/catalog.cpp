@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "storage/queries/heap/leaks.h"
 #include "storage/queries/heap/replay.h"
 #include "storage/store.h"
 
@@ -45,6 +46,10 @@ std::shared_ptr<const Value> HeapCatalog::remembered(Cache<Value>& cache, const 
 
 std::shared_ptr<const std::vector<SnapshotInfo>> HeapCatalog::list(const std::string& trace, Progress& progress) {
   TraceReader reader = store_.read(trace, progress);
+  return list(reader);
+}
+
+std::shared_ptr<const std::vector<SnapshotInfo>> HeapCatalog::list(TraceReader& reader) {
   const std::string revision = reader.index().stream_revision(Stream::kHeapSnapshots);
   return remembered(listings_, reader.info().id, revision, [&](const std::vector<SnapshotInfo>* earlier) {
     return earlier != nullptr ? find_snapshots(reader, *earlier) : find_snapshots(reader);
@@ -90,6 +95,19 @@ std::shared_ptr<const HeapDiff> HeapCatalog::diff(const std::string& base, const
   const std::string revision = revision_of(base_info) + revision_of(target_info);
   return remembered(diffs_, base + ',' + target, revision, [&](const HeapDiff* /*earlier*/) {
     return diff_snapshots(load_without_blocks(base_info, progress), load_without_blocks(target_info, progress));
+  });
+}
+
+std::shared_ptr<const HeapLeaks> HeapCatalog::leaks(std::vector<SnapshotInfo> series, Incomplete incomplete,
+                                                    Progress& progress) {
+  std::string key = incomplete == Incomplete::kAllow ? "any" : "whole";
+  std::string revision;
+  for (const SnapshotInfo& info : series) {
+    key.append(",").append(info.id);
+    revision += revision_of(info);
+  }
+  return remembered(leaks_, key, revision, [&](const HeapLeaks* /*earlier*/) {
+    return find_leaks(*this, std::move(series), incomplete, progress);
   });
 }
 

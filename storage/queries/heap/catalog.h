@@ -11,11 +11,12 @@
 namespace etwlens::storage {
 
 class Store;
+struct HeapLeaks;
 
 enum class Incomplete : uint8_t { kRefuse, kAllow };
 
-// The heap snapshots of all a store's traces, by id. It remembers the latest listings and diffs, so that asking again
-// or turning a page reads no stream. Any thread may call.
+// The heap snapshots of all a store's traces, by id; take it from the store or a reader. It remembers the latest
+// listings, diffs and verdicts, so that asking again or turning a page reads no stream. Any thread may call.
 class HeapCatalog {
  public:
   explicit HeapCatalog(Store& store) : store_(store) {}
@@ -23,6 +24,7 @@ class HeapCatalog {
   Store& store() const { return store_; }
 
   // Oldest first.
+  std::shared_ptr<const std::vector<SnapshotInfo>> list(TraceReader& reader);
   std::shared_ptr<const std::vector<SnapshotInfo>> list(const std::string& trace, Progress& progress);
   // It finds replayed snapshots too, which list() does not give. Throws kNotFound.
   SnapshotInfo find(const std::string& id, Progress& progress);
@@ -32,6 +34,8 @@ class HeapCatalog {
   LoadedSnapshot load(const SnapshotInfo& info, Incomplete incomplete, Progress& progress);
   std::shared_ptr<const HeapDiff> diff(const std::string& base, const std::string& target, Incomplete incomplete,
                                        Progress& progress);
+  // What find_leaks() gives.
+  std::shared_ptr<const HeapLeaks> leaks(std::vector<SnapshotInfo> series, Incomplete incomplete, Progress& progress);
   void read_stream(const std::string& id, Incomplete incomplete, const std::function<void(Bytes)>& sink,
                    Progress& progress);
 
@@ -39,6 +43,7 @@ class HeapCatalog {
   static constexpr size_t kListingsKept = 64;
   static constexpr size_t kReplaysKept = 1024;
   static constexpr size_t kDiffsKept = 2;
+  static constexpr size_t kVerdictsKept = 4;
 
   // Has its own lock, so that long work on one answer holds up no other.
   template <typename Value>
@@ -61,6 +66,7 @@ class HeapCatalog {
   Cache<std::vector<SnapshotInfo>> listings_{kListingsKept};
   Cache<SnapshotInfo> replays_{kReplaysKept};
   Cache<HeapDiff> diffs_{kDiffsKept};
+  Cache<HeapLeaks> leaks_{kVerdictsKept};
 };
 
 }  // namespace etwlens::storage

@@ -132,19 +132,4 @@ std::vector<std::vector<SnapshotInfo>> split_into_series(std::span<const Snapsho
   return all;
 }
 
-std::shared_ptr<const HeapLeaks> LeakCache::find(HeapCatalog& heaps, std::vector<SnapshotInfo> series,
-                                                 Incomplete incomplete, Progress& progress) {
-  std::string key = incomplete == Incomplete::kAllow ? "any" : "whole";
-  // A snapshot that is still being recorded grows.
-  for (const SnapshotInfo& info : series) key += fmt::format(",{}:{}", info.id, info.assembly.size);
-  std::shared_ptr<Slot> slot;
-  {
-    const std::lock_guard lock(mutex_);
-    slot = slots_.get(key, [] { return std::make_shared<Slot>(); });
-  }
-  const std::lock_guard lock(slot->mutex);
-  if (!slot->leaks) slot->leaks = find_leaks(heaps, std::move(series), incomplete, progress);
-  return {slot, &*slot->leaks};
-}
-
 }  // namespace etwlens::storage

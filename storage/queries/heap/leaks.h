@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,23 +30,5 @@ HeapLeaks find_leaks(HeapCatalog& heaps, std::vector<SnapshotInfo> series, Incom
 
 // Parts one trace's snapshots by process and source, since only like can be compared with like.
 std::vector<std::vector<SnapshotInfo>> split_into_series(std::span<const SnapshotInfo> snapshots);
-
-// Remembers the latest answers of find_leaks(), so that turning a page reads no snapshot. Any thread may call.
-class LeakCache {
- public:
-  std::shared_ptr<const HeapLeaks> find(HeapCatalog& heaps, std::vector<SnapshotInfo> series, Incomplete incomplete,
-                                        Progress& progress);
-
- private:
-  static constexpr size_t kAnswersKept = 2;
-
-  struct Slot {
-    std::mutex mutex;
-    std::optional<HeapLeaks> leaks;
-  };
-
-  std::mutex mutex_;
-  LruCache<std::string, Slot> slots_{kAnswersKept};
-};
 
 }  // namespace etwlens::storage

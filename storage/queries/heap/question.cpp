@@ -38,26 +38,32 @@ Finding leak_finding(const HeapLeaks& leaks, const heap::Report& report, const h
   return finding;
 }
 
-}  // namespace
-
-const Question kLeakQuestion = {"heap_leaks", "Which code leaks?", "heap/snapshots", "heap_snapshot", is_heap_evidence};
-
-std::vector<Finding> leak_findings(Store& store, TraceReader& reader, TimeRange range) {
-  std::vector<SnapshotInfo> snapshots = find_snapshots(reader);
+// The gravest leaks of each process that has three or more whole snapshots in the range.
+std::vector<Finding> find_in_snapshots(TraceReader& reader, TimeRange range) {
+  HeapCatalog& heaps = reader.heaps();
+  std::vector<SnapshotInfo> snapshots = *heaps.list(reader);
   std::erase_if(snapshots,
                 [range](const SnapshotInfo& info) { return !info.is_complete() || !range.contains(info.ts); });
-  HeapCatalog heaps(store);
   std::vector<Finding> findings;
   for (std::vector<SnapshotInfo>& series : split_into_series(snapshots)) {
     if (series.size() < kSnapshotsForAVerdict) continue;
-    const HeapLeaks leaks = find_leaks(heaps, std::move(series), Incomplete::kRefuse, reader.progress());
-    heap::Report report = leaks.report();
-    report.namer = heap_frame_namer(store.symbols(), reader.progress());
+    const auto leaks = heaps.leaks(std::move(series), Incomplete::kRefuse, reader.progress());
+    heap::Report report = leaks->report();
+    report.namer = heap_frame_namer(heaps.store().symbols(), reader.progress());
     for (size_t index = 0; index < std::min(kLeaksToldOfAProcess, report.rows.size()); ++index) {
-      if (report.rows[index].leaked_bytes() > 0) findings.push_back(leak_finding(leaks, report, report.rows[index]));
+      if (report.rows[index].leaked_bytes() > 0) findings.push_back(leak_finding(*leaks, report, report.rows[index]));
     }
   }
   return findings;
 }
+
+}  // namespace
+
+const Question kLeakQuestion = {.name = "heap_leaks",
+                                .text = "Which code leaks?",
+                                .route = "heap/snapshots",
+                                .source = "heap_snapshot",
+                                .is_evidence = is_heap_evidence,
+                                .find = find_in_snapshots};
 
 }  // namespace etwlens::storage

@@ -4,11 +4,6 @@
 
 namespace etwlens::storage {
 
-class Store;
-
 extern const Question kLeakQuestion;
-
-// The gravest leaks of each process that has three or more whole snapshots in the range.
-std::vector<Finding> leak_findings(Store& store, TraceReader& reader, TimeRange range);
 
 }  // namespace etwlens::storage

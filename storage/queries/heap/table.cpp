@@ -1,10 +1,8 @@
 #include "storage/queries/heap/table.h"
 
 #include <array>
-#include <mutex>
 
-#include "storage/lru_cache.h"
-#include "storage/queries/heap/snapshots.h"
+#include "storage/queries/heap/catalog.h"
 
 namespace etwlens::storage {
 namespace {
@@ -17,28 +15,10 @@ constexpr auto kSnapshotColumns = std::to_array<Column>({{"ts", "INTEGER", Colum
                                                          {"bytes", "INTEGER"},
                                                          {"blocks", "INTEGER"},
                                                          {"complete", "INTEGER"}});
-constexpr size_t kRememberedListings = 4;
-
-using SharedListing = std::shared_ptr<const std::vector<SnapshotInfo>>;
-
-// Totals cost a parse of each snapshot, and a rule asks for them again with each new one.
-SharedListing listing_of(TraceReader& reader) {
-  static std::mutex mutex;
-  static LruCache<std::string, SharedListing> listings(kRememberedListings);
-  std::unique_lock lock(mutex);
-  const std::shared_ptr<SharedListing> slot = listings.get(reader.info().id, [] {
-    return std::make_shared<SharedListing>(std::make_shared<const std::vector<SnapshotInfo>>());
-  });
-  const SharedListing known = *slot;  // NOLINT(performance-unnecessary-copy-initialization): it outlives the lock
-  lock.unlock();
-  SharedListing found = std::make_shared<const std::vector<SnapshotInfo>>(find_snapshots(reader, *known));
-  lock.lock();
-  return *slot = std::move(found);
-}
 
 class SnapshotRows final : public RowSource {
  public:
-  explicit SnapshotRows(TraceReader& reader) : snapshots_(listing_of(reader)) {}
+  explicit SnapshotRows(TraceReader& reader) : snapshots_(reader.heaps().list(reader)) {}
 
   bool next(std::vector<Cell>& row) override {
     if (next_ == snapshots_->size()) return false;
@@ -55,7 +35,7 @@ class SnapshotRows final : public RowSource {
   }
 
  private:
-  SharedListing snapshots_;
+  std::shared_ptr<const std::vector<SnapshotInfo>> snapshots_;
   size_t next_ = 0;
 };
 

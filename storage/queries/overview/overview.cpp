@@ -4,13 +4,15 @@
 
 #include <fmt/core.h>
 
-#include "decoder/waits/dumped.h"
+#include "decoder/base/parallel.h"
 #include "storage/queries/dump/stored_dump.h"
-#include "storage/queries/heap/question.h"
-#include "storage/queries/waits/question.h"
+#include "storage/store.h"
 
 namespace etwlens::storage {
 namespace {
+
+// Each has a reader's memory, and a server has other work.
+constexpr size_t kMaxOverviewWorkers = 4;
 
 std::vector<Finding> loss_findings(const TraceInfo& trace, TimeRange range) {
   const LossTotal lost = trace.loss_in(range);
@@ -28,36 +30,54 @@ std::vector<Finding> loss_findings(const TraceInfo& trace, TimeRange range) {
   return findings;
 }
 
-// A kernel dump tells of waits without any events. The dump's own question reports them.
-bool is_answered_by_dump(const Question& question, const TraceReader& reader) {
-  return &question == &kWaitChainQuestion && is_dump(reader.info()) && waits::holds_waits(*open_dump(reader));
+// A failure becomes the answer's problem, unless the whole request was stopped.
+template <typename Work>
+void attempt_answer(Overview::Answer& answer, const Progress& progress, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    progress.check();
+    answer.problem = fmt::format("{} {}", error.detail(), error.remedy());
+  }
 }
 
-std::vector<Finding> findings_of(const Question& question, Store& store, TraceReader& reader, TimeRange range) {
-  // Snapshots are found through the store, as their ids are unique across traces.
-  if (&question == &kLeakQuestion) return leak_findings(store, reader, range);
-  return question.find != nullptr ? question.find(reader, range) : std::vector<Finding>();
+// Each question reads the trace by itself, so they share out well among processors.
+void add_findings(Overview& overview, Store& store, TraceReader& reader, TimeRange range) {
+  std::vector<std::vector<Finding>> found(overview.answers.size());
+  const auto find = [&](size_t index, size_t worker) {
+    Overview::Answer& answer = overview.answers[index];
+    if (!answer.is_possible || answer.question->find == nullptr) return;
+    attempt_answer(answer, reader.progress(), [&] {
+      if (worker == 0) {
+        found[index] = answer.question->find(reader, range);
+        return;
+      }
+      TraceReader own_reader = store.read(reader.info().id, reader.progress());
+      found[index] = answer.question->find(own_reader, range);
+    });
+  };
+  parallel_for(found.size(), find, kMaxOverviewWorkers);
+  for (size_t index = 0; index < found.size(); ++index) {
+    for (Finding& finding : found[index]) {
+      overview.findings.push_back({overview.answers[index].question, std::move(finding)});
+    }
+  }
+  for (Finding& loss : loss_findings(reader.info(), range)) overview.findings.push_back({nullptr, std::move(loss)});
 }
 
 }  // namespace
 
 Overview overview_of(Store& store, TraceReader& reader, TimeRange range, bool find) {
   Overview overview;
-  const auto add = [&overview](const Question* question, std::vector<Finding> findings) {
-    for (Finding& finding : findings) overview.findings.push_back({question, std::move(finding)});
-  };
   for (const Question* const question : questions()) {
-    Overview::Answer& answer = overview.answers.emplace_back();
-    answer = {question, can_answer(reader.index(), *question)};
-    try {
-      if (find && answer.is_possible) add(question, findings_of(*question, store, reader, range));
-      answer.is_possible = answer.is_possible || is_answered_by_dump(*question, reader);
-    } catch (const Error& error) {
-      reader.progress().check();
-      answer.problem = fmt::format("{} {}", error.detail(), error.remedy());
-    }
+    overview.answers.push_back({question, can_answer(reader.index(), *question)});
   }
-  if (find) add(nullptr, loss_findings(reader.info(), range));
+  if (find) add_findings(overview, store, reader, range);
+  for (Overview::Answer& answer : overview.answers) {
+    if (answer.is_possible || answer.question->is_in_dump == nullptr || !is_dump(reader.info())) continue;
+    attempt_answer(answer, reader.progress(),
+                   [&] { answer.is_possible = answer.question->is_in_dump(*open_dump(reader)); });
+  }
   std::ranges::stable_sort(overview.findings, {}, [](const Overview::Item& item) { return item.finding.severity; });
   return overview;
 }

@@ -25,7 +25,7 @@ struct Overview {
 };
 
 // What the trace can tell, and with `find` what stands out in the range. A question that fails costs only its own
-// findings.
+// findings. In a trace that is recording, some questions may see a later commit than `reader` does.
 Overview overview_of(Store& store, TraceReader& reader, TimeRange range, bool find);
 
 }  // namespace etwlens::storage

@@ -6,6 +6,10 @@
 
 #include "storage/trace/trace_reader.h"
 
+namespace etwlens::dump {
+struct Dump;
+}
+
 namespace etwlens::storage {
 
 // The gravest first.
@@ -32,6 +36,8 @@ struct Question {
   bool (*is_evidence)(const TypeInfo& type) = nullptr;
   // The few most notable, from at most one pass over the evidence. May be null.
   std::vector<Finding> (*find)(TraceReader& reader, TimeRange range) = nullptr;
+  // Whether a dump answers it without any events. The dump's own question then has its findings. May be null.
+  bool (*is_in_dump)(const dump::Dump& dump) = nullptr;
 };
 
 // In the order in which an overview lists them.

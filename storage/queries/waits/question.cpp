@@ -76,6 +76,7 @@ const Question kWaitChainQuestion{.name = "wait_chains",
                                   .route = "waits",
                                   .source = "alpc",
                                   .is_evidence = is_alpc_record,
-                                  .find = find_in_alpc};
+                                  .find = find_in_alpc,
+                                  .is_in_dump = waits::holds_waits};
 
 }  // namespace etwlens::storage

@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(Fixture, "the demo is installed once, marked as made up, and s
   CHECK(store.trace("demo").id == trace.id);
   CHECK(trace.made_up);
 
-  storage::HeapCatalog heaps(store);
+  storage::HeapCatalog& heaps = store.heaps();
   const auto taken = heaps.list("demo", progress);
   REQUIRE(taken->size() == 5);
   CHECK(taken->front().process_name == "orders.exe");

@@ -42,6 +42,26 @@ TEST_CASE("reading names what is wrong with the path") {
   CHECK(error_from([&] { read_file(folder.file("five"), 4); }).code() == ErrorCode::kTooLarge);
 }
 
+TEST_CASE("a temporary file reads the same when its holes are skipped") {
+  constexpr size_t kRun = 64 << 10;
+  const TempFolder folder;
+  TempFile file(folder.path());
+  ByteBuffer content;
+  for (const int byte : {0, 0, 7, 0, 9, 0}) {
+    file.append(ByteBuffer(kRun, static_cast<uint8_t>(byte)));
+    content.resize(content.size() + kRun, static_cast<uint8_t>(byte));
+  }
+  CHECK(file.holes().size() == 3);
+  const InputFile input(file);
+  for (size_t edge = kRun; edge <= content.size(); edge += kRun) {
+    for (const size_t offset : {edge - 4, edge - 3, edge - 1, edge}) {
+      ByteBuffer read(4, 1);
+      read.resize(input.read_at(offset, read));
+      CHECK(read == MemorySource(content).read(offset, 4));
+    }
+  }
+}
+
 TEST_CASE("a temporary file goes with its last owner unless it is kept") {
   const TempFolder folder;
   std::optional<TempFile> owner;

@@ -60,7 +60,7 @@ struct Fixture {
 
   testing::TempFolder folder;
   Store store{folder.path()};
-  HeapCatalog heaps{store};
+  HeapCatalog& heaps = store.heaps();
   Progress progress;
 };
 
@@ -79,10 +79,12 @@ TEST_CASE_FIXTURE(Fixture, "heap snapshots are listed oldest first, and diffed w
   CHECK(testing::frames_of_row(*change, 0).at(0).symbol() == "app+0x10");
 }
 
-TEST_CASE_FIXTURE(Fixture, "heap listings and diffs are remembered until their trace is deleted") {
+TEST_CASE_FIXTURE(Fixture, "heap listings, diffs and verdicts are remembered until their trace is deleted") {
   const auto taken = add(program(1) + snapshot(10, 1, stream_of(1)) + snapshot(20, 2, stream_of(2)));
   CHECK(heaps.list("a", progress) == heaps.list("latest", progress));
   CHECK(diff(taken[0], taken[1]) == diff(taken[0], taken[1]));
+  CHECK(heaps.leaks(taken, Incomplete::kRefuse, progress) == heaps.leaks(taken, Incomplete::kRefuse, progress));
+  CHECK(heaps.leaks(taken, Incomplete::kRefuse, progress) != heaps.leaks(taken, Incomplete::kAllow, progress));
   CHECK(HeapCatalog(store).find(taken[1].id, progress).assembly.instance == 2);
   store.delete_trace("a");
   CHECK(error_from([&] { diff(taken[0], taken[1]); }).code() == ErrorCode::kNotFound);

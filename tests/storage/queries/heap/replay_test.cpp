@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(ReplayFixture, "a replayed block has the stack of its last cal
   const std::string after = replay(6).info.id;
 
   store.reopen();
-  HeapCatalog heaps(store.store());
+  HeapCatalog& heaps = store->heaps();
   const auto change = heaps.diff(before, after, Incomplete::kRefuse, store.progress());
   CHECK(change->warnings.empty());
   REQUIRE(change->rows.size() == 3);
@@ -141,7 +141,7 @@ TEST_CASE_FIXTURE(ReplayFixture, "a replay tells of lost and of malformed events
   });
   const SnapshotInfo info = replay(1).info;
   CHECK(contains(info.problem, "lost 3 events"));
-  HeapCatalog heaps(store.store());
+  HeapCatalog& heaps = store->heaps();
   CHECK(error_from([&] { heaps.load(info, Incomplete::kRefuse, store.progress()); }).code() == ErrorCode::kConflict);
   CHECK(heaps.load(info, Incomplete::kAllow, store.progress()).content.total() == Usage{1, 100});
 }
