@@ -1,9 +1,8 @@
-// Ten times the events must cost each analysis at most 12 times the time. An argument sets the smaller trace's steps.
+// Each analysis of 3.6 million made-up events, which must take at most 12 times as long as that of a tenth of them.
 #include <string>
 
 #include <fmt/core.h>
 
-#include "decoder/base/text.h"
 #include "decoder/writers/io_events.h"
 #include "decoder/writers/kernel_events.h"
 #include "decoder/writers/power_events.h"
@@ -23,7 +22,7 @@ using storage::TraceReader;
 using writers::At;
 using Analysis = std::function<void(TraceReader& reader, storage::UnknownLayouts& unknown)>;
 
-constexpr uint64_t kDefaultSteps = 30'000;
+constexpr uint64_t kSteps = 300'000;
 constexpr uint64_t kGrowth = 10;
 constexpr double kMostSlowdown = 12;
 constexpr int kAnalysisRounds = 5;
@@ -36,11 +35,11 @@ constexpr uint64_t kDistinct = 1000;
 constexpr uint64_t kDriverAddress = 0xFFFF'F800'0010'0000;
 
 // One of everything. The file's key is named anew each time.
-std::vector<writers::OwnedEvent> events_of_step(uint64_t step) {
+std::vector<writers::OwnedEvent> events_of_step(uint64_t step, uint64_t distinct) {
   const auto at = [step](uint64_t ticks) {
     return At{static_cast<int64_t>(step * kTicksPerStep + ticks), static_cast<uint16_t>(step % kBenchCpus)};
   };
-  const uint64_t which = step % kDistinct;
+  const uint64_t which = step % distinct;
   const std::string path = fmt::format(R"(\??\C:\MadeUp\{}.dat)", which);
   const writers::Request request{.tid = 20,
                                  .object = 1 + step % 16,
@@ -70,16 +69,17 @@ Buckets whole_trace(const TraceReader& reader) {
 
 class AnalysisBench {
  public:
-  explicit AnalysisBench(uint64_t steps) : steps_(steps) {
-    add_trace("small", steps);
-    add_trace("large", steps * kGrowth);
+  explicit AnalysisBench(const Report& report) : report_(report) {
+    add_trace("large", steps_);
+    if (report_.is_usual_size()) add_trace("small", steps_ / kGrowth);
   }
 
   int run() {
-    fmt::print("\nTen times the events: {} against {}\n", store_->trace("large").events, store_->trace("small").events);
+    fmt::print("\n{} made-up events\n", store_->trace("large").events);
     for (const char* table : {"network", "disk_io", "file_io", "hard_faults", "registry", "interrupts"}) {
-      report_.require(store_.sql(fmt::format("SELECT count(*) FROM {}", table), "small") == std::to_string(steps_),
-                      fmt::format("{} has a row for each step", table));
+      report_.require(
+          store_.sql(fmt::format("SELECT count(*) FROM {}", table), "large", kPatient) == std::to_string(steps_),
+          fmt::format("{} has a row for each step", table));
     }
     network();
     operations("disk", io::Source::kDisk);
@@ -91,10 +91,12 @@ class AnalysisBench {
   }
 
  private:
+  static constexpr storage::SqlLimits kPatient{.time = 600 * kNanosPerSecond};
+
   void add_trace(const std::string& name, uint64_t steps) {
-    store_->add_trace({name, "etl"}, {.cpus = kBenchCpus, .pointer_size = 8}, [steps](storage::TraceWriter& writer) {
+    store_->add_trace({name, "etl"}, {.cpus = kBenchCpus, .pointer_size = 8}, [&](storage::TraceWriter& writer) {
       for (uint64_t step = 0; step < steps; ++step) {
-        for (const Event& event : events_of_step(step)) writer.add(event);
+        for (const Event& event : events_of_step(step, kDistinct * report_.scale())) writer.add(event);
       }
       return RecordingOutcome{};
     });
@@ -153,22 +155,21 @@ class AnalysisBench {
         analysis(reader, unknown);
       }
     };
-    const std::vector<double> ms =
-        best_cpu_ms(kAnalysisRounds, {[&] { ask("small", kGrowth); }, [&] { ask("large", 1); }});
-    const double small_ms = ms[0] / kGrowth;
-    report_.at_most(fmt::format("{} ({:.0f} / {:.1f} ms)", what, ms[1], small_ms), ms[1] / small_ms, kMostSlowdown,
-                    "times");
+    std::vector<Job> jobs = {{std::string(what), {store_->trace("large").events, "events"}, [&] { ask("large", 1); }}};
+    if (report_.is_usual_size()) jobs.push_back({.action = [&] { ask("small", kGrowth); }});
+    const std::vector<double> ms = report_.measure(kAnalysisRounds, jobs);
+    if (report_.is_usual_size())
+      report_.at_most("against a tenth of the events", kGrowth * ms[0] / ms[1], kMostSlowdown, "times");
   }
 
-  uint64_t steps_;
-  testing::TestStore store_;
   Report report_;
+  uint64_t steps_ = kSteps * report_.scale();
+  testing::TestStore store_;
 };
 
 }  // namespace
 }  // namespace etwlens::bench
 
-int main(int count, char** arguments) {
-  const std::optional<uint64_t> steps = count > 1 ? etwlens::parse_unsigned(arguments[1]) : std::nullopt;
-  return etwlens::bench::AnalysisBench(steps.value_or(etwlens::bench::kDefaultSteps)).run();
+int main(int argc, char** argv) {
+  return etwlens::bench::AnalysisBench({argc, argv}).run();
 }

@@ -1,15 +1,13 @@
 // Forwards every event of a made-up recording over HTTP, to a listener that takes them as ClickHouse would.
-// Usage: forward_bench [--brief], which runs at a fiftieth of the rate, for a build that is not optimised.
+// A larger size multiplies the backlog.
 #include <atomic>
 #include <span>
-#include <string_view>
 
 #include <fmt/core.h>
 
 #include "api/http/server.h"
 #include "service/forward/forwarder.h"
 #include "storage/os/folder.h"
-#include "storage/os/process.h"
 #include "tests/bench/fake_recording.h"
 #include "tests/bench/report.h"
 #include "tests/support/storage/made_up_machine.h"
@@ -20,7 +18,6 @@ namespace {
 using Steady = std::chrono::steady_clock;
 
 constexpr size_t kRate = 100'000;
-constexpr size_t kBriefDivisor = 50;
 constexpr size_t kSeconds = 10;
 constexpr size_t kBuffersPerSecond = 100;
 constexpr std::chrono::milliseconds kPoll(10);
@@ -28,20 +25,20 @@ constexpr std::chrono::seconds kPatience(60);
 
 class ForwardBench {
  public:
-  explicit ForwardBench(size_t rate) : rate_(rate) {}
+  explicit ForwardBench(const Report& report) : report_(report) {}
 
   int run() {
-    keep_up();
+    report_.is_usual_size() ? keep_up() : pile_up();
     catch_up();
     return report_.exit_status();
   }
 
  private:
   void keep_up() {
-    fmt::print("\n{} made-up events a second, all forwarded\n", rate_);
-    const std::vector<writers::OwnedEvent> events = testing::MadeUpMachine(1).take(rate_ * kSeconds);
+    fmt::print("\n{} made-up events a second, all forwarded\n", kRate);
+    const std::vector<writers::OwnedEvent> events = testing::MadeUpMachine(1).take(kRate * kSeconds);
     const forward::Forwarder forwarder(settings(), recording_.store(), nullptr);
-    const size_t buffer = rate_ / kBuffersPerSecond;
+    const size_t buffer = kRate / kBuffersPerSecond;
     Steady::time_point due = Steady::now();
     for (size_t first = 0; first < events.size(); first += buffer) {
       for (const Event& event : std::span(events).subspan(first, buffer)) recording_.deliver(event);
@@ -54,18 +51,28 @@ class ForwardBench {
                     "s");
   }
 
+  // As fast as the store takes them, with a commit for each second's worth.
+  void pile_up() {
+    testing::MadeUpMachine machine(1);
+    for (size_t second = 0; second < kSeconds * report_.scale(); ++second) {
+      for (size_t count = 0; count < kRate; ++count) recording_.deliver(machine.next());
+      report_.require(recording_.events_lost() == 0, "the recording loses nothing");
+    }
+  }
+
   // As after an outage.
   void catch_up() {
-    fmt::print("\nThe same events as a backlog\n");
+    fmt::print("\nThe events as a backlog\n");
     os::remove(os::join(recording_.store().folder(), "forward.db"));
     bytes_ = 0;
-    const Nanos cpu_before = os::process_usage().cpu_time;
+    const uint64_t held = recording_.store().trace("live").events;
+    const auto drain = [this] { await(forward::Forwarder(settings(), recording_.store(), nullptr)); };
     const Steady::time_point start = Steady::now();
-    const auto rows = static_cast<double>(await(forward::Forwarder(settings(), recording_.store(), nullptr)));
+    const double ms = report_.measure(1, {{"draining a backlog", {held, "events"}, drain}})[0];
+    const auto rows = static_cast<double>(held);
     const double seconds = std::chrono::duration<double>(Steady::now() - start).count();
-    report_.at_least("speed against that rate", rows / seconds / static_cast<double>(rate_), 2, "times");
-    Report::figure("processor time, with the listener's",
-                   static_cast<double>(os::process_usage().cpu_time - cpu_before) / rows, "ns/event");
+    report_.at_least("speed against that rate", rows / seconds / static_cast<double>(kRate), 2, "times");
+    Report::figure("processor time, with the listener's", 1e6 * ms / rows, "ns/event");
     Report::figure("sent", static_cast<double>(bytes_) / rows, "bytes/event");
   }
 
@@ -76,13 +83,12 @@ class ForwardBench {
             .interval = kNanosPerSecond};
   }
 
-  uint64_t await(const forward::Forwarder& forwarder) {
+  void await(const forward::Forwarder& forwarder) {
     const uint64_t held = recording_.store().trace("live").events;
     const auto sent = [&forwarder] { return forwarder.status().tables.at(0).sent; };
-    const Steady::time_point deadline = Steady::now() + kPatience;
+    const Steady::time_point deadline = Steady::now() + kPatience * report_.scale();
     while (sent() < held && Steady::now() < deadline) std::this_thread::sleep_for(kPoll);
-    report_.require(sent() == held && held >= rate_ * kSeconds, "every event is sent once");
-    return held;
+    report_.require(sent() == held && held >= kRate * kSeconds * report_.scale(), "every event is sent once");
   }
 
   void take(const std::shared_ptr<http::Exchange>& exchange) {
@@ -91,7 +97,6 @@ class ForwardBench {
         [exchange](const std::optional<Error>&) { exchange->reply({}); });
   }
 
-  size_t rate_;
   std::atomic<uint64_t> bytes_ = 0;
   http::Server listener_{{}, [this](const std::shared_ptr<http::Exchange>& exchange) { take(exchange); }};
   FakeRecording recording_{Clock{}.frequency, {}};
@@ -102,7 +107,5 @@ class ForwardBench {
 }  // namespace etwlens::bench
 
 int main(int argc, char** argv) {
-  namespace bench = etwlens::bench;
-  const bool is_brief = argc > 1 && std::string_view(argv[1]) == "--brief";
-  return bench::ForwardBench(is_brief ? bench::kRate / bench::kBriefDivisor : bench::kRate).run();
+  return etwlens::bench::ForwardBench({argc, argv}).run();
 }

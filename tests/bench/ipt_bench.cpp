@@ -147,7 +147,7 @@ void compare_processes(const testing::TempFolder& folder, size_t instructions, R
     commands.push_back({*product, "ipt", "decode", trace, "--image", image});
   }
   std::vector<ProcessTimes> best(commands.size());
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < report.rounds(kRounds); ++round) {
     for (size_t index = 0; index < commands.size(); ++index) {
       const std::optional<ProcessTimes> times = time_process(commands[index]);
       if (!times) return report.require(false, "each process decodes the trace");
@@ -163,9 +163,9 @@ void compare_processes(const testing::TempFolder& folder, size_t instructions, R
   Report::figure("long trace, etwlens ipt decode: times sooner", best[0].elapsed_ms / best[2].elapsed_ms, "");
 }
 
-double best_elapsed_ms(Bytes trace, ipt::BlockCache& cache, size_t threads) {
+double best_elapsed_ms(Bytes trace, ipt::BlockCache& cache, size_t threads, int rounds) {
   double best = std::numeric_limits<double>::infinity();
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     const auto start = std::chrono::steady_clock::now();
     count_instructions(trace, cache, threads);
     best = std::min(best, ms_since(start));
@@ -173,10 +173,18 @@ double best_elapsed_ms(Bytes trace, ipt::BlockCache& cache, size_t threads) {
   return best;
 }
 
+// Each copy begins with a synchronization packet, and ends as tracing is turned off.
+ByteBuffer end_to_end(Bytes trace, uint64_t copies) {
+  ByteBuffer all;
+  for (uint64_t copy = 0; copy < copies; ++copy) all.insert(all.end(), trace.begin(), trace.end());
+  return all;
+}
+
 void compare_long_trace(Report& report) {
-  std::optional<ByteBuffer> trace = testing::shared_data("ipt/bench/bench.pt");
+  std::optional<ByteBuffer> original = testing::shared_data("ipt/bench/bench.pt");
   const std::optional<ByteBuffer> file = testing::shared_data("ipt/bench/bench.exe");
-  if (!trace || !file) return;
+  if (!original || !file) return;
+  ByteBuffer trace = end_to_end(*original, report.scale());
   const ipt::SharedImage image = ipt::pe_image(*file);
   ipt::AddressSpace code;
   code.place("bench.exe", image, kLongTraceBase);
@@ -185,22 +193,24 @@ void compare_long_trace(Report& report) {
     at += std::max<size_t>(1, code.read(kLongTraceBase + at, {&flat[at], flat.size() - at}));
   }
   const testing::TempFolder folder;
-  os::write_file_atomically(folder.file("bench.pt"), *trace);
+  os::write_file_atomically(folder.file("bench.pt"), trace);
   os::write_file_atomically(folder.file("bench.exe"), *file);
   os::write_file_atomically(folder.file("code"), flat);
 
   Libipt libipt(folder.file("code"), kLongTraceBase);
   ipt::BlockCache cache(code);
-  report.require(libipt.yields(*trace, ipt::decode(*trace, cache).path), "the long trace's paths are equal");
-  compare_processes(folder, count_instructions(*trace, cache), report);
+  report.require(libipt.yields(*original, ipt::decode(*original, cache).path), "the long trace's paths are equal");
+  const uint64_t instructions = count_instructions(*original, cache) * report.scale();
+  compare_processes(folder, instructions, report);
 
-  const std::vector<double> ms =
-      best_cpu_ms(kRounds, {[&] { libipt.count(*trace); }, [&] { count_instructions(*trace, cache); }});
+  const std::vector<double> ms = report.measure(
+      kRounds, {{.action = [&] { libipt.count(trace); }},
+                {"long trace, warm", {instructions, "instructions"}, [&] { count_instructions(trace, cache); }}});
   Report::figure("long trace, warm: libipt", ms[0], "ms");
-  Report::figure("long trace, warm: ours", ms[1], "ms");
   Report::figure("long trace, warm: times faster", ms[0] / ms[1], "");
+  const int rounds = report.rounds(kRounds);
   Report::figure(fmt::format("long trace, warm: gain from {} threads", worker_count()),
-                 best_elapsed_ms(*trace, cache, 1) / best_elapsed_ms(*trace, cache, SIZE_MAX), "");
+                 best_elapsed_ms(trace, cache, 1, rounds) / best_elapsed_ms(trace, cache, SIZE_MAX, rounds), "");
 }
 
 void compare_hardware_trace(const std::string& name, Report& report) {
@@ -238,9 +248,11 @@ void compare_hardware_trace(const std::string& name, Report& report) {
 int main(int argc, char** argv) {
   using namespace etwlens::bench;
   if (argc == 5) return decode_files({argv + 1, argv + argc}) ? 0 : 1;
-  Report report;
+  Report report(argc, argv);
   compare_long_trace(report);
-  for (const char* name : {"dr-hello-a", "dr-hello-c"}) compare_hardware_trace(name, report);
+  for (const char* name : {"dr-hello-a", "dr-hello-c"}) {
+    if (report.is_usual_size()) compare_hardware_trace(name, report);
+  }
   return report.exit_status();
 }
 

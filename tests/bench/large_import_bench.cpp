@@ -4,7 +4,6 @@
 
 #include "decoder/writers/etl_writer.h"
 #include "storage/os/file.h"
-#include "storage/os/process.h"
 #include "tests/bench/report.h"
 #include "tests/support/storage/made_up_machine.h"
 #include "tests/support/storage/test_store.h"
@@ -42,8 +41,7 @@ int run() {
   report.require(store.sql("SELECT sum(count) FROM event_types") == std::to_string(count), "every event is stored");
   Report::figure("import", ms / 1000, "CPU s");
   Report::figure("on disk", static_cast<double>(trace.bytes) / static_cast<double>(count), "B/event");
-  report.at_most("peak memory, with a first query", static_cast<double>(os::process_usage().peak_memory_bytes) / 1e6,
-                 300, "MB");
+  report.at_most("peak memory, with a first query", peak_memory_mb(), 300, "MB");
   return report.exit_status();
 }
 

@@ -1,8 +1,8 @@
 // How often the verdicts are right on made-up heaps, and what judging large ones costs.
+// A larger size multiplies the snapshots, which must not add to the memory.
 #include <fmt/core.h>
 
 #include "decoder/writers/heap_writer.h"
-#include "storage/os/process.h"
 #include "storage/queries/heap/leaks.h"
 #include "tests/bench/report.h"
 #include "tests/support/simulated_heap.h"
@@ -45,12 +45,13 @@ ByteBuffer large_stream(uint64_t blocks, uint64_t snapshot) {
 
 void check_cost(Report& report) {
   testing::TestStore store;
-  storage::HeapCatalog heaps(store.store());
+  storage::HeapCatalog& heaps = store->heaps();
+  const uint64_t snapshots = kSnapshots * report.scale();
   bool is_right = true;
   const auto judging = [&](uint64_t blocks) {
     std::vector<storage::SnapshotInfo> series;
-    series.reserve(kSnapshots);
-    for (uint64_t snapshot = 0; snapshot < kSnapshots; ++snapshot) {
+    series.reserve(snapshots);
+    for (uint64_t snapshot = 0; snapshot < snapshots; ++snapshot) {
       series.push_back(heaps.list(store.import(large_stream(blocks, snapshot)).id, store.progress())->at(0));
     }
     return [&, series] {
@@ -59,21 +60,21 @@ void check_cost(Report& report) {
                   leaks.findings.stacks.at(1).judgement.verdict != heap::Verdict::kLeaking;
     };
   };
-  const std::vector<double> ms = best_cpu_ms(3, {judging(kBlocks / 10), judging(kBlocks)});
-  fmt::print("\n{} made-up snapshots of {} blocks\n", kSnapshots, kBlocks);
+  fmt::print("\n{} made-up snapshots of {} blocks\n", snapshots, kBlocks);
+  std::vector<Job> jobs = {{"verdicts, from the store", {snapshots * kBlocks, "blocks"}, judging(kBlocks)}};
+  if (report.is_usual_size()) jobs.push_back({.action = judging(kBlocks / 10)});
+  const std::vector<double> ms = report.measure(3, jobs);
   report.require(is_right, "the one leak is named");
-  Report::figure("verdicts, from the store", ms[1] / 1000, "CPU s");
-  report.at_most("against a tenth of the blocks", ms[1] / ms[0], 12, "x");
-  report.at_most("peak memory, with the imports", static_cast<double>(os::process_usage().peak_memory_bytes) / 1e6, 600,
-                 "MB");
+  if (report.is_usual_size()) report.at_most("against a tenth of the blocks", ms[0] / ms[1], 12, "times");
+  report.at_most("peak memory, with the imports", peak_memory_mb(), 600, "MB");
 }
 
 }  // namespace
 }  // namespace etwlens::bench
 
-int main() {
-  etwlens::bench::Report report;
-  etwlens::bench::check_accuracy(report);
+int main(int argc, char** argv) {
+  etwlens::bench::Report report(argc, argv);
+  if (report.is_usual_size()) etwlens::bench::check_accuracy(report);
   etwlens::bench::check_cost(report);
   return report.exit_status();
 }

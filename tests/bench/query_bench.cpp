@@ -12,23 +12,24 @@ namespace {
 
 using testing::MadeUpMachine;
 
-constexpr int kEvents = 5'000'000;
+constexpr uint64_t kEvents = 5'000'000;
 constexpr int kRounds = 5;
 constexpr double kTarget = 10;
 
 class QueryBench {
  public:
-  QueryBench() {
-    store_->add_trace({"bench", "etl"}, {.pointer_size = 8}, [](storage::TraceWriter& writer) {
+  explicit QueryBench(const Report& report) : report_(report) {
+    store_->add_trace({"bench", "etl"}, {.pointer_size = 8}, [this](storage::TraceWriter& writer) {
       MadeUpMachine machine(1);
-      for (int count = 0; count < kEvents; ++count) writer.add(machine.next());
+      for (uint64_t count = 0; count < work_.amount; ++count) writer.add(machine.next());
       return RecordingOutcome{};
     });
   }
 
   int run() {
-    fmt::print("\n{} made-up events\n", kEvents);
-    Report::figure("opening the trace", best_cpu_ms(1, {[this] { store_.read(); }})[0], "CPU ms");
+    fmt::print("\n{} made-up events\n", work_.amount);
+    const Work summarized{.amount = work_.amount, .unit = work_.unit, .is_held = true};
+    report_.measure(1, {{"opening the trace", summarized, [this] { store_.read(); }}});
     newest("a busy process", fmt::format("pid = {}", MadeUpMachine::pid_of(0)));
     newest("an average process", fmt::format("pid = {}", MadeUpMachine::pid_of(60)));
     newest("a quiet process", fmt::format("pid = {}", MadeUpMachine::pid_of(190)));
@@ -36,20 +37,20 @@ class QueryBench {
            "process_id = " + store_.sql("SELECT process_id FROM processes WHERE end_ts > 1e9 ORDER BY end_ts LIMIT 1"));
     newest("an unknown process", "pid = 7");
 
-    report_.require(
-        store_.sql("SELECT provider, name, count FROM event_types ORDER BY 1, 2") ==
-            store_.sql("SELECT provider, name, count(*) FROM events GROUP BY 1, 2 ORDER BY 1, 2", "latest", kPatient),
-        "counts by type equal a scan's");
-    against_scan("counts by type", [this] { store_.sql("SELECT * FROM event_types"); });
-    against_scan("counts by type over a tenth of the time", [this] {
+    check_against_scan("SELECT provider, name, count FROM event_types ORDER BY 1, 2",
+                       "SELECT provider, name, count(*) FROM events GROUP BY 1, 2 ORDER BY 1, 2");
+    ask("counts by type", [this] { store_.sql("SELECT * FROM event_types"); });
+    ask("counts by type over a tenth of the time", [this] {
       storage::TraceReader reader = store_.read();
       storage::count_by_name(reader, {.range = {reader.info().last_ts / 2, reader.info().last_ts / 10 * 6}});
     });
+    compare_with_scan();
+
     const auto timeline = [this] {
       storage::TraceReader reader = store_.read();
       storage::count_over_time(reader, {}, 100);
     };
-    Report::figure("a timeline of 100 buckets", best_cpu_ms(kRounds, {timeline})[0], "CPU ms");
+    report_.measure(kRounds, {{"a timeline of 100 buckets", work_, timeline}});
     return report_.exit_status();
   }
 
@@ -61,25 +62,35 @@ class QueryBench {
       return fmt::format("SELECT id, ts, name, fields FROM events WHERE {0}{1} ORDER BY {0}ts DESC, id DESC LIMIT 100",
                          defeat, condition);
     };
-    report_.require(store_.sql(query("")) == store_.sql(query("+"), "latest", kPatient),
-                    "the newest events equal a scan's");
-    against_scan("newest 100 of " + whose, [&] { store_.sql(query("")); });
+    check_against_scan(query(""), query("+"));
+    ask("newest 100 of " + whose, [this, sql = query("")] { store_.sql(sql); });
+  }
+
+  void ask(const std::string& what, const std::function<void()>& question) { jobs_.push_back({what, work_, question}); }
+
+  // At a larger size, each scan would take longer than all the questions.
+  void check_against_scan(const std::string& quick, const std::string& scan) {
+    if (report_.is_usual_size())
+      report_.require(store_.sql(quick) == store_.sql(scan, "latest", kPatient), "a scan gives the same: " + quick);
   }
 
   // The cheapest full scan there is: one header column, no payload, no sorting.
-  void against_scan(const std::string& what, const std::function<void()>& question) {
-    const auto scan = [this] { store_.sql("SELECT count(*) FROM events WHERE +pid = 7", "latest", kPatient); };
-    const std::vector<double> ms = best_cpu_ms(kRounds, {question, scan});
-    report_.at_least(fmt::format("{} ({:.1f} / {:.0f} ms)", what, ms[0], ms[1]), ms[1] / ms[0], kTarget, "times");
+  void compare_with_scan() {
+    ask("a full scan", [this] { store_.sql("SELECT count(*) FROM events WHERE +pid = 7", "latest", kPatient); });
+    const std::vector<double> ms = report_.measure(kRounds, jobs_);
+    for (size_t index = 0; index + 1 < ms.size(); ++index)
+      report_.at_least(jobs_[index].name, ms.back() / ms[index], kTarget, "times");
   }
 
-  testing::TestStore store_;
   Report report_;
+  Work work_{kEvents * report_.scale(), "events"};
+  testing::TestStore store_;
+  std::vector<Job> jobs_;
 };
 
 }  // namespace
 }  // namespace etwlens::bench
 
-int main() {
-  return etwlens::bench::QueryBench().run();
+int main(int argc, char** argv) {
+  return etwlens::bench::QueryBench({argc, argv}).run();
 }

@@ -1,8 +1,7 @@
 // The cost of recording made-up events through the fake ETW, at an everyday rate and in bursts.
-// Usage: recording_bench [--brief], which runs at a fiftieth of the rates, for a build that is not optimised.
+// A larger size multiplies the everyday rate, and has no bursts. soak_bench covers longer times.
 #include <ctime>
 #include <span>
-#include <string_view>
 
 #include <fmt/core.h>
 
@@ -18,9 +17,7 @@ using Steady = std::chrono::steady_clock;
 
 constexpr size_t kEverydayRate = 20'000;
 constexpr size_t kBurstRate = 500'000;
-constexpr size_t kBriefDivisor = 50;
-constexpr int kEverydaySeconds = 30;
-constexpr int kBriefSeconds = 3;
+constexpr size_t kEverydaySeconds = 30;
 constexpr int kBursts = 3;
 constexpr size_t kBurstSeconds = 2;
 constexpr size_t kBuffersPerSecond = 100;
@@ -38,11 +35,11 @@ double seconds_since(Steady::time_point start) {
 
 class RecordingBench {
  public:
-  explicit RecordingBench(bool is_brief) : is_brief_(is_brief), divisor_(is_brief ? kBriefDivisor : 1) {}
+  explicit RecordingBench(const Report& report) : report_(report) {}
 
   int run() {
     everyday();  // first, as the bursts' events would count as our memory
-    bursts();
+    if (report_.is_usual_size()) bursts();
     report_.require(recording_.store().trace("live").last_event_id >= static_cast<int64_t>(delivered_),
                     "every event is stored");
     return report_.exit_status();
@@ -50,34 +47,34 @@ class RecordingBench {
 
  private:
   void everyday() {
-    const size_t rate = kEverydayRate / divisor_;
+    const size_t rate = kEverydayRate * report_.scale();
     fmt::print("\n{} made-up events a second\n", rate);
     const Nanos others_before = os::process_usage().cpu_time - thread_cpu_time();
     const Steady::time_point start = Steady::now();
     Steady::time_point due = start;
-    for (int second = 0; second < (is_brief_ ? kBriefSeconds : kEverydaySeconds); ++second) {
-      deliver(machine_.take(rate), rate, due);
+    for (size_t buffer = 0; buffer < kEverydaySeconds * kBuffersPerSecond; ++buffer) {
+      deliver(machine_.take(rate / kBuffersPerSecond), rate, due);
     }
     const uint64_t lost = recording_.events_lost();
     const os::ProcessUsage usage = os::process_usage();
     const double percent = 100 / (seconds_since(start) * kNanosPerSecond);
-    report_.at_most("processor time", percent * static_cast<double>(usage.cpu_time - thread_cpu_time() - others_before),
-                    3, "% core");
+    const auto cpu_time = static_cast<double>(usage.cpu_time - thread_cpu_time() - others_before);
+    Report::cost("recording", {delivered_, "events"}, cpu_time / 1e6, peak_memory_mb());
+    report_.at_most("processor time", percent * cpu_time, 3 * static_cast<double>(report_.scale()), "% core");
     Report::figure("more in the callback and the fake", percent * static_cast<double>(callback_time_), "% core");
     report_.at_most("peak memory", static_cast<double>(usage.peak_memory_bytes) / kMegabyte, 150, "MB");
     report_.require(lost == 0, "nothing is lost");
   }
 
   void bursts() {
-    const size_t rate = kBurstRate / divisor_;
-    fmt::print("\n{} bursts of {} made-up events a second, while a client queries\n", kBursts, rate);
+    fmt::print("\n{} bursts of {} made-up events a second, while a client queries\n", kBursts, kBurstRate);
     const Client client(recording_, "SELECT ts, name, fields FROM events WHERE pid = 1000 ORDER BY ts DESC LIMIT 100");
     double seconds = 0;
     for (int burst = 0; burst < kBursts; ++burst) {
-      const std::vector<writers::OwnedEvent> events = machine_.take(rate * kBurstSeconds);
+      const std::vector<writers::OwnedEvent> events = machine_.take(kBurstRate * kBurstSeconds);
       const Steady::time_point start = Steady::now();
       Steady::time_point due = start;
-      deliver(events, rate, due);
+      deliver(events, kBurstRate, due);
       seconds += seconds_since(start);
     }
     report_.at_least("share of that rate delivered", 100 * kBursts * kBurstSeconds / seconds, 95, "%");
@@ -100,8 +97,6 @@ class RecordingBench {
     }
   }
 
-  bool is_brief_;
-  size_t divisor_;
   testing::MadeUpMachine machine_{1};
   FakeRecording recording_{Clock{}.frequency, {}};
   size_t delivered_ = 0;
@@ -113,5 +108,5 @@ class RecordingBench {
 }  // namespace etwlens::bench
 
 int main(int argc, char** argv) {
-  return etwlens::bench::RecordingBench(argc > 1 && std::string_view(argv[1]) == "--brief").run();
+  return etwlens::bench::RecordingBench({argc, argv}).run();
 }

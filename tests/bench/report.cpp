@@ -1,24 +1,90 @@
 #include "tests/bench/report.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <fstream>
 #include <limits>
 
 #include <fmt/core.h>
+#include <malloc.h>
 
+#include "decoder/base/text.h"
 #include "storage/os/process.h"
 
 namespace etwlens::bench {
+namespace {
+
+constexpr int kUsualRoundsPerLargerRound = 5;
+constexpr int kUsageStatus = 2;
+
+double cpu_ms_of(const std::function<void()>& action) {
+  const Nanos before = os::process_usage().cpu_time;
+  action();
+  return static_cast<double>(os::process_usage().cpu_time - before) / 1e6;
+}
+
+double recent_peak_mb() {
+  return static_cast<double>(os::process_usage().peak_memory_bytes) / 1e6;
+}
+
+// Gives back what is free, and has Linux count the peak afresh from what is left.
+double restart_memory_peak() {
+  constexpr std::string_view kResetPeak = "5";
+  peak_memory_mb();
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << kResetPeak;
+  return static_cast<double>(os::process_usage().memory_bytes) / 1e6;
+}
+
+}  // namespace
 
 std::vector<double> best_cpu_ms(int rounds, const std::vector<std::function<void()>>& actions) {
   std::vector<double> best(actions.size(), std::numeric_limits<double>::infinity());
   for (int round = 0; round < rounds; ++round) {
-    for (size_t index = 0; index < actions.size(); ++index) {
-      const Nanos before = os::process_usage().cpu_time;
-      actions[index]();
-      best[index] = std::min(best[index], static_cast<double>(os::process_usage().cpu_time - before) / 1e6);
-    }
+    for (size_t index = 0; index < actions.size(); ++index)
+      best[index] = std::min(best[index], cpu_ms_of(actions[index]));
   }
   return best;
+}
+
+double peak_memory_mb() {
+  static double peak = 0;
+  return peak = std::max(peak, recent_peak_mb());
+}
+
+Report::Report(int argc, char** argv) {
+  if (argc == 1) return;
+  scale_ = argc == 3 && std::string_view(argv[1]) == "--scale" ? parse_unsigned(argv[2]).value_or(0) : 0;
+  if (scale_ != 0) return;
+  fmt::print(stderr, "Usage: {} [--scale N]\n", argv[0]);
+  std::_Exit(kUsageStatus);
+}
+
+int Report::rounds(int usual) const {
+  return is_usual_size() ? usual : (usual + kUsualRoundsPerLargerRound - 1) / kUsualRoundsPerLargerRound;
+}
+
+std::vector<double> Report::measure(int usual_rounds, const std::vector<Job>& jobs) const {
+  std::vector<double> best(jobs.size());
+  std::vector<double> memory_mb(jobs.size());
+  std::vector<std::function<void()>> actions(jobs.size());
+  for (size_t index = 0; index < jobs.size(); ++index) {
+    actions[index] = jobs[index].action;
+    const double before_mb = restart_memory_peak();
+    best[index] = cpu_ms_of(actions[index]);
+    memory_mb[index] = std::max(recent_peak_mb() - before_mb, 0.0);
+  }
+  const std::vector<double> later = best_cpu_ms(rounds(usual_rounds) - 1, actions);
+  for (size_t index = 0; index < jobs.size(); ++index) {
+    best[index] = std::min(best[index], later[index]);
+    if (jobs[index].work.amount != 0) cost(jobs[index].name, jobs[index].work, best[index], memory_mb[index]);
+  }
+  return best;
+}
+
+void Report::cost(std::string_view job, const Work& work, double cpu_ms, double memory_mb) {
+  fmt::print("cost: {}; {} {}; {:.2f} CPU ms; {:.1f} MB, {}\n", job, work.amount, work.unit, cpu_ms, memory_mb,
+             work.is_held ? "holds" : "streams");
 }
 
 void Report::figure(std::string_view what, double value, std::string_view unit) {

@@ -1,16 +1,21 @@
 // Each view of a trace of 5 million made-up events: how much it asks for, and how long it takes beside its calls.
+// `--scale N` multiplies the events.
 
+import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
 import type { Page } from "playwright-core";
 import { launchChromium, newPage, settled, signIn, tabsOf, UNSETTLED } from "./browser";
 import { Service } from "./service";
 
-const EVENTS = 5_000_000;
+const SCALE = Number(parseArgs({ options: { scale: { type: "string" } } }).values.scale ?? 1);
+const EVENTS = 5_000_000 * SCALE;
 const ROUNDS = 3;
-const POLL_MS = 250;
+const POLL_MS = 100;
+const TICK_MS = 10; // in which Linux counts CPU time
 const PATIENCE_MS = 600_000;
 const FLOOR_MS = 200;
-const MAX_REPLY_BYTES = 1_000_000; // all the events would be gigabytes
+const MAX_REPLY_BYTES = 1_000_000 * SCALE; // all the events would be gigabytes
 const MAX_LISTED_EVENTS = 300; // a screenful, rounded up to pages, and what a seek skips
 
 interface Drawing {
@@ -58,6 +63,25 @@ async function timeDrawing({ move, unsettled }: { move: string | number; unsettl
 
 const allowedMs = ({ apiMs }: Drawing) => Math.max(2 * apiMs, FLOOR_MS);
 
+/** The service's CPU time and memory so far. */
+function usage(): { cpuMs: number; mb: number; peakMb: number } {
+  const [userTicks, systemTicks] = readFileSync(`/proc/${service.pid}/stat`, "utf8").split(" ").slice(13, 15);
+  const status = readFileSync(`/proc/${service.pid}/status`, "utf8");
+  const mb = (label: string) => Number(new RegExp(`${label}:\\s*(\\d+)`).exec(status)?.[1]) / 1000;
+  return { cpuMs: (Number(userTicks) + Number(systemTicks)) * TICK_MS, mb: mb("VmRSS"), peakMb: mb("VmHWM") };
+}
+
+/** Prints what it cost the service, as tests/bench/growth.py reads it. The time is rounded up. */
+async function withCost<Result>(title: string, action: () => Promise<Result>): Promise<Result> {
+  writeFileSync(`/proc/${service.pid}/clear_refs`, "5"); // the peak starts afresh
+  const before = usage();
+  const result = await action();
+  const { cpuMs, peakMb } = usage();
+  const memory = `${Math.max(peakMb - before.mb, 0).toFixed(1)} MB, holds`;
+  console.log(`cost: ${title}; ${events} events; ${cpuMs - before.cpuMs + TICK_MS} CPU ms; ${memory}`);
+  return result;
+}
+
 /** The best of a few rounds counts. Returns whether it met its targets. */
 async function measure(page: Page, title: string, from: string, move: string | number): Promise<boolean> {
   const rounds: Drawing[] = [];
@@ -66,7 +90,8 @@ async function measure(page: Page, title: string, from: string, move: string | n
     await settled(page);
     await page.evaluate((hash) => (location.hash = hash), from);
     await settled(page);
-    rounds.push(await page.evaluate(timeDrawing, { move, unsettled: UNSETTLED }));
+    const draw = () => page.evaluate(timeDrawing, { move, unsettled: UNSETTLED });
+    rounds.push(await (rounds.length === 0 ? withCost(title, draw) : draw()));
   }
   const best = rounds.reduce((a, b) => (a.drawnMs / allowedMs(a) <= b.drawnMs / allowedMs(b) ? a : b));
   const { drawnMs, apiMs, bytes, listedEvents, problems } = best;
@@ -80,13 +105,16 @@ async function measure(page: Page, title: string, from: string, move: string | n
 
 const service = await Service.start();
 const browser = await launchChromium();
+let events = 0;
 try {
-  const trace = `#/traces/${await largeTrace(service)}`;
+  const id = await largeTrace(service);
+  events = (await service.call<{ events: number }>("GET", `/traces/${id}`)).events;
+  const trace = `#/traces/${id}`;
   const page = await newPage(browser);
   page.setDefaultTimeout(PATIENCE_MS);
   await signIn(page, service);
   await page.goto(`${service.origin}/${trace}/sql`);
-  console.log(`\nThe page's views of ${EVENTS} made-up events`);
+  console.log(`\nThe page's views of ${events} made-up events`);
   const results: boolean[] = [];
   for (const [title, hash] of await tabsOf(page)) {
     results.push(await measure(page, title, `${trace}/${title === "SQL" ? "events" : "sql"}`, hash));

@@ -42,6 +42,10 @@ export class Service {
     return new Service(child, folder, await originOf(child), token);
   }
 
+  get pid(): number | undefined {
+    return this.child.pid;
+  }
+
   async stop(): Promise<void> {
     if (this.child.kill("SIGKILL")) await once(this.child, "exit");
     await rm(this.folder, { recursive: true, force: true });
