@@ -1,6 +1,7 @@
 """Runs the real program on a scratch folder and a free loopback port, and talks to it.
 
 ETWLENS_BINARY names the program. ETWLENS_LAUNCHER, such as "wine", goes before it if it is set.
+ETWLENS_PATIENCE_SECONDS gives a slow build longer for each step.
 """
 
 import contextlib
@@ -23,7 +24,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("ETWLENS_BINARY", ROOT / "build" / "etwlens")).resolve()
 LAUNCHER = shlex.split(os.environ.get("ETWLENS_LAUNCHER", ""))
 COMMAND = [*LAUNCHER, str(BINARY)]
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = int(os.environ.get("ETWLENS_PATIENCE_SECONDS", 120))
 
 posix_only = unittest.skipIf(BINARY.suffix == ".exe", "needs a POSIX build")
 
@@ -181,7 +182,7 @@ class Service:
 
     def rows(self, trace: str, sql: str) -> list[Any]:
         """The result of a query on the trace with that route."""
-        return self.ok("POST", f"{trace}/query", {"sql": sql, "timeout": f"{PATIENCE_SECONDS}s"})["rows"]
+        return self.ok("POST", f"{trace}/query", {"sql": sql, "timeout": "120s"})["rows"]
 
     def add(self, content: bytes, name: str = "upload") -> str:
         """Imports a file and returns its trace's route."""
