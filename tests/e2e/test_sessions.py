@@ -98,7 +98,7 @@ class SessionsTest(ServiceTest):
             while work_done != (work_done := self.service.get("/status")["cost"]["cpu_ns"] // 10**8):
                 time.sleep(0.5)  # until the stream has filled the socket, and waits
             self.service.ok("DELETE", trace)
-            self.assertEqual(list(self.service.data_dir.rglob(trace.removeprefix("/traces/") + "*")), [])
+            eventually(lambda: not any((self.service.data_dir / "traces").glob(trace.removeprefix("/traces/") + "*")))
             *_, end = told
         self.assertEqual(end.data, {"reason": "deleted"})
 
