@@ -30,8 +30,10 @@ SavedSessions::SavedSessions(const std::string& data_folder) : file_(data_folder
   try {
     file_.read([this](const Json& content) { sessions_ = read_sessions(content); });
   } catch (const Error& error) {
+    // A file that merely could not be opened is sound. Going on without it would overwrite it.
+    if (error.code() != ErrorCode::kConflict && error.code() != ErrorCode::kUnreadable) throw;
     std::string remedy = error.remedy();
-    if (error.code() != ErrorCode::kConflict) {
+    if (error.code() == ErrorCode::kUnreadable) {
       const std::string aside = file_.path() + ".unreadable";
       os::rename_durably(file_.path(), aside);
       remedy = fmt::format("Start them again by hand. The file is now {}.", aside);

@@ -136,7 +136,7 @@ CheckResult check_rule(storage::Store& store, RuleBook& book, const api::RuleReq
   } catch (const sqlite::DamagedFile& damage) {
     // The rule is not at fault, and lives on for later events and traces.
     const storage::EventId last = place->trace.last_event_id;
-    result = {.cursor = {place->trace.id, last}};
+    result = {.cursor = {place->trace.id, last, place->cursor.passed}};
     result.expired = static_cast<uint64_t>(last - place->cursor.event);
     result.check.trace = place->trace.id;
     result.check.reason = fmt::format("The new events could not be checked. {}", damage.detail());

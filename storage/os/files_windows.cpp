@@ -24,7 +24,12 @@ DWORD transfer_size(size_t wanted) {
 HANDLE open_file(const std::wstring& path, Handle::Mode mode) {
   if (mode == Handle::Mode::kRead) {
     // Sharing writes lets us read a log that ETW still has open.
-    return CreateFileW(path.c_str(), GENERIC_READ, kShareAll, nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
+    HANDLE file = INVALID_HANDLE_VALUE;
+    retry_while_held([&] {
+      file = CreateFileW(path.c_str(), GENERIC_READ, kShareAll, nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
+      return file != INVALID_HANDLE_VALUE || GetLastError() != ERROR_SHARING_VIOLATION;
+    });
+    return file;
   }
   if (mode == Handle::Mode::kCreate) {
     return CreateFileW(path.c_str(), GENERIC_WRITE, kShareAll, nullptr, CREATE_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);

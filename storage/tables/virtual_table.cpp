@@ -58,13 +58,11 @@ int connect(sqlite3* database, void* table_pointer, int /*count*/, const char* c
   });
 }
 
-bool can_push(const Column& column, sqlite3_index_info& plan, int index) {
-  const int op = plan.aConstraint[index].op;
+bool can_push(const Column& column, int op) {
   const bool is_inequality = op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE ||
                              op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
-  const bool is_understood = op == SQLITE_INDEX_CONSTRAINT_EQ ? column.pushdown != Pushdown::kNone
-                                                              : is_inequality && column.pushdown == Pushdown::kRange;
-  return is_understood && sqlite3_stricmp(sqlite3_vtab_collation(&plan, index), "RTRIM") != 0;
+  return op == SQLITE_INDEX_CONSTRAINT_EQ ? column.pushdown != Pushdown::kNone
+                                          : is_inequality && column.pushdown == Pushdown::kRange;
 }
 
 bool has_natural_order(const VirtualTable& table, const sqlite3_index_info& plan) {
@@ -87,7 +85,7 @@ int choose_plan(const VirtualTable& table, sqlite3_index_info& plan) {
     // That of a LIMIT is meaningless, and the rowid's is -1.
     if (static_cast<size_t>(constraint.iColumn) >= table.columns().size()) continue;
     const Column& column = table.columns()[static_cast<size_t>(constraint.iColumn)];
-    if (!can_push(column, plan, index)) continue;
+    if (!can_push(column, constraint.op)) continue;
     if (column.pushdown == Pushdown::kArgument) (constraint.usable != 0 ? has_argument : awaits_argument) = true;
     if (constraint.usable == 0) continue;
     steps += {static_cast<char>(kFirstColumnCode + constraint.iColumn), static_cast<char>(constraint.op)};

@@ -233,6 +233,13 @@ TEST_CASE_FIXTURE(ScriptedMachine, "a file of saved sessions that cannot be read
   }
 }
 
+TEST_CASE_FIXTURE(ScriptedMachine, "saved sessions that merely cannot be opened stop the start, and stay") {
+  const std::string path = os::join(store.folder(), "sessions.json");
+  os::create_folder(path);
+  CHECK_THROWS_AS(SavedSessions(store.folder()).all(), Error);
+  CHECK(os::exists(path));
+}
+
 TEST_CASE_FIXTURE(ScriptedMachine, "saved sessions from a newer etwlens are left as they are") {
   const std::string path = os::join(store.folder(), "sessions.json");
   constexpr std::string_view kNewer = R"({"version": 2, "sessions": "of another shape"})";

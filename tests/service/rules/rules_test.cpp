@@ -306,6 +306,12 @@ TEST_CASE("when the watched trace is deleted, older ones of its name do not fire
   }
   rig.store.add({retransmit_at(4)}, "daily");
   CHECK(fired_after_restart() == Times{4});
+
+  const std::string damaged = rig.store.add({retransmit_at(5)}, "daily");
+  os::write_file_atomically(fmt::format("{}/traces/{}.db", rig.store.folder(), damaged), ByteBuffer(8192, 1));
+  CHECK(fired_after_restart().empty());
+  rig.store->delete_trace(damaged);
+  CHECK(fired_after_restart().empty());
 }
 
 TEST_CASE("a firing records, snapshots and dumps its process, but not one that has ended") {
