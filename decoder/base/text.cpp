@@ -10,6 +10,7 @@ namespace etwlens {
 namespace {
 
 constexpr char32_t kReplacement = 0xFFFD;
+constexpr char32_t kLastCodePoint = 0x10FFFF;
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 // Bytes 0x80 to 0x9F; the rest of Windows-1252 equals Latin-1.
@@ -45,7 +46,7 @@ std::optional<char32_t> take_utf8(std::string_view& text) {
     code = (code << 6) | (byte & 0x3FU);
   }
   constexpr std::array<char32_t, 4> kSmallest = {0, 0x80, 0x800, 0x10000};
-  if (code < kSmallest[tail] || code > 0x10FFFF || is_surrogate(code)) return std::nullopt;
+  if (code < kSmallest[tail] || code > kLastCodePoint || is_surrogate(code)) return std::nullopt;
   text.remove_prefix(tail);
   return code;
 }
@@ -54,6 +55,15 @@ std::string utf16_big_endian_to_utf8(Bytes utf16) {
   ByteBuffer swapped(utf16.begin(), utf16.end());
   for (size_t at = 0; at + 1 < swapped.size(); at += 2) std::swap(swapped[at], swapped[at + 1]);
   return utf16_to_utf8(swapped);
+}
+
+std::string utf32_to_utf8(Bytes utf32) {
+  std::string text;
+  for (size_t at = 0; at + sizeof(uint32_t) <= utf32.size(); at += sizeof(uint32_t)) {
+    const char32_t code = load<uint32_t>(&utf32[at]);
+    append_utf8(text, code > kLastCodePoint || is_surrogate(code) ? kReplacement : code);
+  }
+  return text;
 }
 
 }  // namespace
@@ -107,6 +117,7 @@ std::string narrow_to_utf8(Bytes text) {
 std::string decode_text_file(Bytes file) {
   const std::string_view text = as_text(file);
   if (text.starts_with("\xEF\xBB\xBF")) return narrow_to_utf8(file.subspan(3));
+  if (text.starts_with(std::string_view("\xFF\xFE\0\0", 4))) return utf32_to_utf8(file.subspan(4));
   if (text.starts_with("\xFF\xFE")) return utf16_to_utf8(file.subspan(2));
   if (text.starts_with("\xFE\xFF")) return utf16_big_endian_to_utf8(file.subspan(2));
   // Without a BOM, UTF-16 shows in the zero half of its first ASCII character.

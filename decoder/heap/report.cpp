@@ -32,6 +32,21 @@ void warn_of_growth_without_stacks(Report& report) {
                   unnamed, all));
 }
 
+// OLE keeps freed strings and hands them out again, so a leaked one bears the stack of its first user.
+void warn_of_cached_strings(Report& report) {
+  constexpr size_t kGravestRows = 100;
+  const auto is_ole = [](const Frame& frame) { return equals_ignoring_case(module_stem(frame.module), "oleaut32"); };
+  for (const Row& row : std::span(report.rows).first(std::min(report.rows.size(), kGravestRows))) {
+    if (row.kind != RowKind::kStack || row.growth().bytes <= 0) continue;
+    const std::vector<Frame> frames = report.frames_of(row);
+    if (frames.empty() || std::ranges::none_of(std::span(frames).first(headline_of(frames)), is_ole)) continue;
+    report.warnings.emplace_back(
+        "A stack that grew allocates through oleaut32, whose cache of strings can blame the wrong caller or hide a "
+        "leak. Start the program with OANOCACHE=1 in its environment, and measure again.");
+    return;
+  }
+}
+
 // Stacks share most of their frames, so each is tried once.
 class Suppressor {
  public:
@@ -97,6 +112,7 @@ Report report_of(const Snapshot& base, const Snapshot& target, std::span<const D
     report.rows.push_back({kind_of(row.stack), {row.base, row.target}, row.is_in_target() ? 1U : 0U, row.stack});
   }
   warn_of_growth_without_stacks(report);
+  warn_of_cached_strings(report);
   return report;
 }
 
@@ -106,6 +122,7 @@ Report report_of(std::vector<const Snapshot*> snapshots, const Findings& finding
     report.rows.push_back({kind_of(finding.stack), finding.history.series, finding.origin, finding.stack, &finding});
   }
   warn_of_growth_without_stacks(report);
+  warn_of_cached_strings(report);
   return report;
 }
 

@@ -12,6 +12,21 @@
 namespace etwlens::heap {
 namespace {
 
+// A web page or a mail keeps UMDH's columns with no-break spaces.
+std::string text_of(Bytes file) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string text = decode_text_file(file);
+  size_t kept = text.find(kNoBreakSpace);
+  if (kept == std::string::npos) return text;
+  for (size_t at = kept; at < text.size(); ++kept) {
+    const bool is_space = text.compare(at, kNoBreakSpace.size(), kNoBreakSpace) == 0;
+    text[kept] = is_space ? ' ' : text[at];
+    at += is_space ? kNoBreakSpace.size() : 1;
+  }
+  text.resize(kept);
+  return text;
+}
+
 // Logs and diffs begin alike, so the first line of data decides.
 bool is_diff(std::string_view text, Progress& progress) {
   for (umdh::Lines lines(text, progress); lines.next();) {
@@ -27,7 +42,7 @@ bool looks_like_umdh(Bytes head) {
   constexpr std::array kMarks = {"// UMDH",           "// Loaded modules", "// Debug library initialized",
                                  "DBGHELP: ",         "BackTrace",         "data for heap @",
                                  "Total increase ==", "Total decrease =="};
-  const std::string text = decode_text_file(head);
+  const std::string text = text_of(head);
   return std::ranges::any_of(kMarks, [&text](const char* mark) { return text.find(mark) != std::string::npos; });
 }
 
@@ -38,7 +53,7 @@ void check_umdh_size(uint64_t size) {
 }
 
 UmdhFile parse_umdh(Bytes file, std::optional<NumberBase> base, Progress& progress) {
-  const std::string text = decode_text_file(file);
+  const std::string text = text_of(file);
   const umdh::Lines lines(text, progress);
   return is_diff(text, progress) ? umdh::parse_diff(lines, base) : umdh::parse_log(lines);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -120,6 +122,26 @@ bool is_nearly_hex(std::string_view text) {
   return has_letters && digits >= kFewestDigits && strays * kDigitsPerStray <= digits;
 }
 
+// PowerShell prints bytes in decimal and drops leading zeros, and JSON holds them in base64. A PSB shows which it is.
+void refuse_other_notations(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kSpellingsOfPsb = {
+      {{" 2 130 2 130 2 130 2 130 ", "in decimal"},
+       {" 2 82 2 82 2 82 2 82 ", "with one digit for the bytes below 0x10"},
+       {"AoICggKCAoIC", "in base64"}}};
+  constexpr size_t kSearchedBytes = 1 << 20;
+  std::string words = " ";
+  for (const char letter : text.substr(0, kSearchedBytes)) {
+    const bool parts_words = kSeparators.find(letter) != std::string_view::npos;
+    if (!parts_words || words.back() != ' ') words += parts_words ? ' ' : letter;
+  }
+  for (const auto& [spelling, notation] : kSpellingsOfPsb) {
+    if (words.find(spelling) == std::string::npos) continue;
+    throw Error(
+        ErrorCode::kUnreadable, fmt::format("This is Intel PT written {}.", notation),
+        "Give the bytes themselves, or two hex digits for each. In PowerShell: [BitConverter]::ToString($bytes)");
+  }
+}
+
 [[noreturn]] void refuse(std::string_view text, const HexMistake& mistake) {
   const std::string_view before = text.substr(0, mistake.offset);
   const size_t line_start = before.rfind('\n') + 1;  // npos wraps to 0
@@ -135,6 +157,7 @@ std::optional<ByteBuffer> parse_pasted_hex(std::string_view text) {
   std::optional<HexReading> dump = read_hex_dump(text);
   HexReading reading = dump ? std::move(*dump) : PlainHexReader(text).read();
   if (!reading.mistake) return std::move(reading.bytes);
+  refuse_other_notations(text);
   if (is_nearly_hex(text)) refuse(text, *reading.mistake);
   return std::nullopt;
 }

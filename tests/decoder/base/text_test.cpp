@@ -12,8 +12,9 @@ namespace etwlens {
 using namespace std::string_view_literals;
 
 TEST_CASE("a text file reads the same in every encoding that Windows saves") {
-  for (const std::string_view saved : {"a\xE2\x82\xAC"sv, "\xEF\xBB\xBF\x61\xE2\x82\xAC"sv, "\xFF\xFE\x61\0\xAC\x20"sv,
-                                       "\xFE\xFF\0\x61\x20\xAC"sv, "a\0\xAC\x20"sv, "\0\x61\x20\xAC"sv, "a\x80"sv}) {
+  for (const std::string_view saved :
+       {"a\xE2\x82\xAC"sv, "\xEF\xBB\xBF\x61\xE2\x82\xAC"sv, "\xFF\xFE\x61\0\xAC\x20"sv, "\xFE\xFF\0\x61\x20\xAC"sv,
+        "a\0\xAC\x20"sv, "\0\x61\x20\xAC"sv, "a\x80"sv, "\xFF\xFE\0\0\x61\0\0\0\xAC\x20\0\0"sv}) {
     CHECK(decode_text_file(as_bytes(saved)) == "a\xE2\x82\xAC");
   }
 }

@@ -186,6 +186,22 @@ TEST_CASE("a suppression names a frame by module, function, symbol or address") 
   }
 }
 
+TEST_CASE("growth through OLE's allocator gets a hint about its cache, and growth that OLE only called does not") {
+  for (const bool through_ole : {true, false}) {
+    std::vector<Snapshot> series(3);
+    for (uint64_t step = 0; step < series.size(); ++step) {
+      Snapshot& snapshot = series[step];
+      snapshot.modules = {{"ntdll.dll", 0x1000, 0x1000}, {"app.exe", 0x2000, 0x1000}, {"OLEAUT32.dll", 0x3000, 0x1000}};
+      const auto frames =
+          through_ole ? std::vector<uint64_t>{0x1010, 0x3010, 0x2010} : std::vector<uint64_t>{0x1010, 0x2010, 0x3010};
+      allocate(snapshot, snapshot.stacks.add(frames), {{0, 10 * (step + 1)}});
+    }
+    const Judged judged(std::move(series));
+    REQUIRE(judged.report.warnings.size() == (through_ole ? 1 : 0));
+    if (through_ole) CHECK(contains(judged.report.warnings[0], "OANOCACHE=1"));
+  }
+}
+
 TEST_CASE("rows and groups add up, with what has no stack and what is suppressed") {
   std::vector<Snapshot> series(3);
   for (uint64_t step = 0; step < series.size(); ++step) {

@@ -6,6 +6,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "decoder/base/byte_writer.h"
 #include "decoder/pdb/identity.h"
 #include "decoder/pdb/inline_site.h"
 #include "decoder/pdb/layout.h"
@@ -86,6 +87,18 @@ PdbSpec many_modules_pdb(uint32_t count) {
 TEST_CASE("a PDB's key has its GUID in text order and its age in hex") {
   const ByteBuffer file = write_pdb(shop_pdb());
   CHECK(pdb::looks_like_pdb(Bytes(file).first(64)));
+  CHECK(pdb::read_identity(MemorySource(file)).key == "0123456789ABCDEF0123456789ABCDEF11");
+}
+
+TEST_CASE("a PDB that a tool has changed keeps the age that its image knows") {
+  const PdbSpec spec = shop_pdb();
+  ByteBuffer file = write_pdb(spec);
+  const ByteBuffer guid = ByteWriter().write(spec.guid).take();
+  const auto info_guid = std::ranges::search(file, guid);
+  REQUIRE_FALSE(info_guid.empty());
+  uint8_t& info_age = *(info_guid.begin() - sizeof(uint32_t));
+  REQUIRE(info_age == spec.age);
+  ++info_age;
   CHECK(pdb::read_identity(MemorySource(file)).key == "0123456789ABCDEF0123456789ABCDEF11");
 }
 
