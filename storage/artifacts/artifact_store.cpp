@@ -65,15 +65,34 @@ bool file_equals(const std::string& path, const ByteSource& content) {
   return true;
 }
 
+// Only its name is lost. Images and PDBs are found by their keys, so they serve as before.
+Artifact artifact_of_file(const std::string& id, const std::string& path) {
+  const os::InputFile file(path);
+  Artifact artifact{.id = id, .name = id, .bytes = file.size()};
+  try {
+    examine(file, std::nullopt, artifact);
+  } catch (const Error&) {
+    artifact.kind = ArtifactKind::kCode;
+  }
+  for (uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
+    artifact.checksum = checksum_of(file.read(offset, kPieceBytes), artifact.checksum);
+  }
+  return artifact;
+}
+
 }  // namespace
 
 ArtifactStore::ArtifactStore(std::string folder, Catalog& catalog)
     : folder_(std::move(folder)), catalog_(catalog), artifacts_(catalog.artifacts()) {
   os::create_folder(folder_);
+  const bool catalog_is_new = artifacts_.empty() && catalog_.traces().empty();
   for (const std::string& file : os::list_folder(folder_)) {
-    // An upload or a removal that a crash cut off.
     const bool is_unlisted = is_random_id(file, kIdLetter) && std::ranges::count(artifacts_, file, &Artifact::id) == 0;
-    if (is_unlisted || file.ends_with(".tmp")) os::try_remove(os::join(folder_, file));
+    if (is_unlisted && catalog_is_new) {
+      catalog_.add_artifact(artifacts_.emplace_back(artifact_of_file(file, os::join(folder_, file))));
+    } else if (is_unlisted || file.ends_with(".tmp")) {
+      os::try_remove(os::join(folder_, file));  // an upload or a removal that a crash cut off
+    }
   }
 }
 

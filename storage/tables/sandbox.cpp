@@ -21,6 +21,14 @@ Error not_a_single_select(const std::string& detail) {
           "Send one SELECT statement, such as: SELECT name, count(*) FROM events GROUP BY 1"};
 }
 
+// SQLite takes these for letters, so its own message names something that looks right.
+std::string_view advice_on_typography(std::string_view sql) {
+  const auto has = [sql](std::string_view mark) { return sql.find(mark) != std::string_view::npos; };
+  if (has("\xC2\xA0")) return "It has a no-break space, as text from a web page may. Type a plain one. ";
+  const bool has_curly_quotes = has("\xE2\x80\x98") || has("\xE2\x80\x99") || has("\xE2\x80\x9C");
+  return has_curly_quotes ? "It has curly quotes, as text from a word processor may. Type straight ones. " : "";
+}
+
 }  // namespace
 
 Sandbox::Sandbox(TraceReader& reader, const SqlLimits& limits)
@@ -162,7 +170,8 @@ void Sandbox::fail(int result) {
                   "Free some space, or narrow the query with a condition on ts, pid or name.");
     default:
       throw Error(ErrorCode::kUnreadable, fmt::format("The SQL cannot be run: {}.", cause),
-                  "Correct the statement; it is SQLite's dialect, with text in 'single quotes'. " + describe_tables());
+                  fmt::format("Correct the statement; it is SQLite's dialect, with text in 'single quotes'. {}{}",
+                              advice_on_typography(lower_case_sql_), describe_tables()));
   }
 }
 

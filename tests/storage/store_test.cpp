@@ -6,6 +6,7 @@
 
 #include <doctest/doctest.h>
 
+#include "decoder/writers/pdb_writer.h"
 #include "storage/ingest/trace_writer.h"
 #include "storage/os/file.h"
 #include "tests/support/errors.h"
@@ -89,6 +90,21 @@ TEST_CASE("a start clears unfinished files, finishes deletes, and lists whole fi
   CHECK(store->trace("kept").id == kept);
   CHECK_FALSE(os::exists(unfinished));
   CHECK_FALSE(os::exists(file_of(store, doomed)));
+}
+
+TEST_CASE("a lost catalogue costs no artifact") {
+  TestStore store;
+  const ByteBuffer code = {0x90, 0xC3};
+  const Artifact flat = store->artifacts().add("a.bin", code, ArtifactKind::kCode);
+  const Artifact pdb = store->artifacts().add("a.pdb", writers::write_pdb({.age = 3}));
+  store.close();
+  os::try_remove(store.folder() + "/catalog.db");
+  for (int start = 0; start < 2; ++start) {
+    store.reopen();
+    CHECK(store->artifacts().list().size() == 2);
+    CHECK(store->artifacts().read(store->artifacts().find(flat.id)) == code);
+    CHECK(store->artifacts().find_pdb(pdb.key).value_or(Artifact()).id == pdb.id);
+  }
 }
 
 TEST_CASE("deleting a trace cancels its readers before the file goes") {
