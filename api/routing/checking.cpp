@@ -188,9 +188,11 @@ Json check_value(const Schema& schema, const Json& value, const std::string& nam
   const bool is_container = schema.type == Type::kArray || schema.type == Type::kMap || schema.type == Type::kObject;
   Json checked = is_container ? to_container(schema, value, name) : to_scalar(schema, value);
   if (checked.is_null()) {
-    throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("The parameter {} cannot be {}.", name, in_quotes(text_of(value))),
-                fmt::format("Give {}.", expectation(schema)));
+    // PowerShell's ConvertTo-Json writes the name of its type for whatever lies more than two levels deep.
+    const bool was_cut_short = is_container && text_of(value).starts_with("System.");
+    throw Error(
+        ErrorCode::kInvalidArgument, fmt::format("The parameter {} cannot be {}.", name, in_quotes(text_of(value))),
+        fmt::format("Give {}.{}", expectation(schema), was_cut_short ? " Add -Depth 10 to ConvertTo-Json." : ""));
   }
   return checked;
 }

@@ -1,6 +1,5 @@
 """Makes docs/routes.md from the program's OpenAPI document. Run it to bring that page up to date."""
 
-from collections import defaultdict
 from typing import Any
 
 from harness import ROOT, Service
@@ -16,7 +15,7 @@ from that document by `tests/e2e/route_reference.py`.
 
 
 def row(method: str, path: str, operation: dict[str, Any]) -> str:
-    names = [parameter["name"] for parameter in operation.get("parameters", []) if parameter["in"] == "query"]
+    names = [parameter["name"] for parameter in operation.get("parameters", []) if parameter.get("in") == "query"]
     parameters = ", ".join(name for name in names if name not in PAGING)
     cell = "; ".join(filter(None, [parameters and f"`{parameters}`", "*list*" if PAGING <= set(names) else ""]))
     short = path.removeprefix("/api/v1").replace("/traces/{id}", "T")
@@ -25,7 +24,7 @@ def row(method: str, path: str, operation: dict[str, Any]) -> str:
 
 
 def render(document: dict[str, Any]) -> str:
-    rows = defaultdict(str)
+    rows = {tag["name"]: "" for tag in document["tags"]}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             rows[operation["tags"][0]] += row(method, path, operation)

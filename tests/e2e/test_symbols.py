@@ -43,6 +43,7 @@ class Handler(BaseHTTPRequestHandler):
         elif path in (MICROSOFT_PATH + KERNEL_IMAGE, MICROSOFT_PATH + KERNEL_PDB):
             self.answer(200, shared_data("ipt/symbols/" + path.removeprefix(MICROSOFT_PATH)))
         elif path == "/blob":
+            self.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </other>\r\n\r\n")
             body = gzip.compress(shared_data("ipt/symbols/" + KERNEL_PDB))
             self.answer(200, body, {"Content-Encoding": "gzip"}, sent=100 if trouble == "cut" else None)
         else:
@@ -129,7 +130,7 @@ class SymbolsTest(unittest.TestCase):
         frame = service.get(f"/artifacts/{upload['id']}/symbols", rva="0x1001")
         self.assertEqual((frame["function_rva"], frame["symbol"]), ("0x1000", f"upload!{frame['function']}+0x1"))
 
-    def test_a_download_survives_a_busy_server_a_redirect_gzip_and_a_cut_connection(self) -> None:
+    def test_a_download_survives_a_busy_server_a_redirect_hints_gzip_and_a_cut_connection(self) -> None:
         server = self.enterContext(Server())
         server.troubles = ["busy", None, "cut"]
         service = self.serve("--symbol-path", f"srv*{server.url}")

@@ -92,6 +92,7 @@ TEST_CASE("an HTTP/1.0 client is sent neither 100 Continue nor chunks") {
 TEST_CASE("a malformed head is refused as a problem") {
   const Server server({}, echo);
   for (const char* request : {"nonsense\r\n\r\n", "GET / HTTP/9.9\r\n\r\n", "GET / HTTP/1.1\r\nno colon\r\n\r\n",
+                              "GET / HTTP/1.1\r\nName : a\r\n\r\n", "GET / HTTP/1.1\r\nName: a\r\n folded: b\r\n\r\n",
                               "\x16\x03\x01", "POST / HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
                               "POST / HTTP/1.1\r\nContent-Length: 99999999999999999999\r\n\r\n",
                               "POST / HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n",
