@@ -16,16 +16,11 @@ start_wine() {
   } </dev/null >/dev/null 2>&1
 }
 
-# Installs, starts, queries, stops and removes the service, in the prefix.
-service_under_wine() {
-  ETWLENS_BINARY=$PWD/build/windows/etwlens.exe ETWLENS_LAUNCHER=wine ETWLENS_INSTALL_SERVICE=1 \
-    python3 -m unittest discover --verbose --start-directory tests/e2e --pattern test_windows_service.py
-}
-
-# Lets a small program crash in the prefix, and has the Windows program unwind its dump.
-dump_under_wine() {
-  ETWLENS_BINARY=$PWD/build/windows/etwlens.exe ETWLENS_LAUNCHER=wine \
-    python3 -m unittest discover --verbose --start-directory tests/e2e --pattern test_wine_dump.py
+# Installs and removes the service in the prefix, unwinds the dump of a program that crashes there, and reads files that
+# have awkward names and encodings.
+e2e_tests_under_wine() {
+  ETWLENS_BINARY=$PWD/build/windows/etwlens.exe ETWLENS_LAUNCHER=wine ETWLENS_INSTALL_SERVICE=1 PYTHONPATH=tests/e2e \
+    python3 -m unittest --verbose test_windows_service test_wine_dump test_windows_text
 }
 
 # Starts the Windows program with its demo, and asks it for its page and its traces.

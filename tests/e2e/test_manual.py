@@ -12,7 +12,7 @@ USAGE_ERROR = 2
 NAMES_ONLY_A_USER_HAS = r'no provider "Microsoft-|no profile "\w+\.wprp'
 
 
-class LinksTest(unittest.TestCase):
+class PagesTest(unittest.TestCase):
     def test_each_link_leads_to_a_file_and_its_heading(self):
         for page in manual.PAGES:
             for link in manual.links(page):
@@ -22,6 +22,14 @@ class LinksTest(unittest.TestCase):
                     self.assertTrue(target.exists())
                     if anchor:
                         self.assertIn(anchor, manual.anchors(target))
+
+    def test_each_setting_is_in_the_configuration_reference(self):
+        record = (ROOT / "tests" / "compatibility" / "interface.txt").read_text(encoding="utf-8")
+        # Rules and what to record have pages of their own, as the API takes them too.
+        names = set(re.findall(r"^setting (?!rules\.)(?:\w+\.)?(\w+)$", record, re.MULTILINE))
+        page = manual.prose(ROOT / "docs" / "configuration.md")
+        self.assertGreater(len(names), 25)
+        self.assertEqual(set(), {name for name in names if f"`{name}`" not in page and f"## {name}" not in page})
 
     def test_each_page_is_in_an_index(self):
         indexes = [ROOT / "README.md", manual.GUIDES / "README.md"]
