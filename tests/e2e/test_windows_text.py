@@ -111,7 +111,11 @@ class WindowsTextTest(ServiceTest):
     def test_sql_and_a_file_for_its_answer(self):
         trace = self.service.add(TRACE).removeprefix("/traces/")
         for file in self.in_each_form("query.sql", "-- für alle\nSELECT 'Büro' AS place\nFROM events;\n"):
-            self.assertEqual(["place", "Büro"], self.output("query", trace, f"@{file}", "--csv").split(), file.name)
+            result = self.service.cli("query", trace, f"@{file}", "--csv")
+            if file.name.startswith("Set-Content"):  # in an unknown code page, a name could silently match nothing
+                self.assertIn("save the text as UTF-8", result.stderr)
+            else:
+                self.assertEqual(["place", "Büro"], result.stdout.split(), file.name + result.stderr)
         self.output("api", "GET", f"/traces/{trace}", "--output", self.folder / "Ответ 1.json")
         self.assertEqual(trace, json.loads((self.folder / "Ответ 1.json").read_bytes())["id"])
 

@@ -154,10 +154,10 @@ void refuse_other_notations(std::string_view text) {
 }  // namespace
 
 std::optional<ByteBuffer> parse_pasted_hex(std::string_view text) {
+  refuse_other_notations(text);
   std::optional<HexReading> dump = read_hex_dump(text);
   HexReading reading = dump ? std::move(*dump) : PlainHexReader(text).read();
   if (!reading.mistake) return std::move(reading.bytes);
-  refuse_other_notations(text);
   if (is_nearly_hex(text)) refuse(text, *reading.mistake);
   return std::nullopt;
 }
