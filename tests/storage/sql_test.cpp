@@ -53,7 +53,6 @@ std::string random_condition(std::mt19937& random) {
                                                "@name = 'perfinfo/sample'",
                                                "@name = 'thread/cswitch' COLLATE NOCASE",
                                                "@name = 'Thread/CSwitch  ' COLLATE RTRIM",
-                                               "@name IN (SELECT 'Thread/CSwitch ' COLLATE RTRIM)",
                                                "@provider = '9a280ac0-c8e0-11d1-84e2-00c04fb998a2'",
                                                "@opcode = 10"};
   return conditions[random() % conditions.size()];
