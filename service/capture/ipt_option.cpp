@@ -13,7 +13,8 @@ std::optional<uint64_t> learned_ipt_option(const std::string& data_folder) {
   std::optional<uint64_t> option;
   try {
     StateFile(data_folder, kIptOptionFormat).read([&option](const api::Json& content) {
-      option = parse_unsigned(content.at("option").get<std::string>()).value();
+      const uint64_t word = parse_unsigned(content.at("option").get<std::string>()).value();
+      option = word;
     });
   } catch (const Error& error) {
     log::warning(fmt::format("WPR's option word is not used. {} {}", error.detail(), error.remedy()));
