@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <memory>
+#include <tuple>
 
 #include "storage/os/failure.h"
 #include "storage/os/file_facts.h"
@@ -57,7 +58,7 @@ std::error_code read_entries(const std::string& folder, std::vector<FolderEntry>
 void remove_entry(const std::string& path, DWORD attributes) {
   if (is_plain_folder(attributes)) {
     std::vector<FolderEntry> entries;
-    read_entries(path, entries);  // what it misses makes the removal fail
+    std::ignore = read_entries(path, entries);  // what it misses makes the removal fail
     for (const FolderEntry& entry : entries) remove_entry(join(path, entry.name), entry.attributes);
   }
   const std::wstring wide = to_wide_path(path);
@@ -129,7 +130,7 @@ std::vector<std::string> list_folder(const std::string& folder) {
 
 uint64_t folder_size(const std::string& folder) {
   std::vector<FolderEntry> entries;
-  read_entries(folder, entries);
+  std::ignore = read_entries(folder, entries);
   uint64_t total = 0;
   for (const FolderEntry& entry : entries) {
     const std::string path = join(folder, entry.name);
