@@ -23,6 +23,7 @@ pageTest("filters narrow the events, and reload and back keep them", async ({ pa
   await enter(page, "From", "100");
   await enter(page, "To", "110s");
   await eventually(() => isWithin(page, 100, 110), true);
+  await settled(page); // the list has one row until it has been measured
   const filtered = await times(page);
 
   await page.getByRole("link", { name: "Overview" }).click();
