@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -24,5 +25,13 @@ constexpr uint64_t fingerprint(uint64_t so_far, uint64_t value) {
   mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB;
   return mixed ^ mixed >> 31;
 }
+
+// For an unordered container whose key has a member hash().
+struct OwnHash {
+  template <typename Key>
+  size_t operator()(const Key& key) const {
+    return key.hash();
+  }
+};
 
 }  // namespace etwlens

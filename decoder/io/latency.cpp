@@ -8,6 +8,8 @@ namespace {
 
 constexpr uint32_t kBinBits = 4;
 constexpr uint32_t kBinsPerDoubling = 1U << kBinBits;
+constexpr unsigned kCountBits = 54;
+constexpr uint64_t kCountMask = (uint64_t{1} << kCountBits) - 1;
 
 uint32_t latency_bin(Nanos duration) {
   const auto value = static_cast<uint64_t>(duration);
@@ -25,10 +27,10 @@ Nanos middle_of_bin(uint32_t index) {
 
 void Latency::add(Nanos duration) {
   duration = std::min(duration, kMaxNanos);
-  const uint32_t index = latency_bin(duration);
-  auto bin = std::ranges::lower_bound(bins_, index, {}, &Bin::index);
-  if (bin == bins_.end() || bin->index != index) bin = bins_.insert(bin, Bin{index, 0});
-  ++bin->count;
+  const uint64_t empty_bin = uint64_t{latency_bin(duration)} << kCountBits;
+  auto bin = std::ranges::lower_bound(bins_, empty_bin);
+  if (bin == bins_.end() || (*bin & ~kCountMask) != empty_bin) bin = bins_.insert(bin, empty_bin);
+  ++*bin;
   ++count_;
   total_ = std::min(total_ + duration, kMaxNanos);
   shortest_ = std::min(shortest_, duration);
@@ -39,9 +41,9 @@ Nanos Latency::percentile(unsigned percent) const {
   const uint64_t rank = (count_ * percent + 99) / 100;
   if (rank >= count_) return longest_;
   uint64_t seen = 0;
-  for (const Bin& bin : bins_) {
-    seen += bin.count;
-    if (seen >= rank) return std::clamp(middle_of_bin(bin.index), shortest_, longest_);
+  for (const uint64_t bin : bins_) {
+    seen += bin & kCountMask;
+    if (seen >= rank) return std::clamp(middle_of_bin(static_cast<uint32_t>(bin >> kCountBits)), shortest_, longest_);
   }
   return longest_;
 }

@@ -19,12 +19,7 @@ class Latency {
   Nanos percentile(unsigned percent) const;
 
  private:
-  struct Bin {
-    uint32_t index = 0;
-    uint64_t count = 0;
-  };
-
-  std::vector<Bin> bins_;  // those in use, by index
+  std::vector<uint64_t> bins_;  // those in use, by index: each its index above its count
   uint64_t count_ = 0;
   Nanos total_ = 0;
   Nanos shortest_ = kMaxNanos;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include "storage/state/lifetimes.h"
@@ -27,7 +26,8 @@ ThreadTimeline::ThreadTimeline(sqlite::Database& database, std::span<const Sight
   for (const auto& [subject, first_ts, count] : sightings) {
     // Thread 0 is every processor's idle thread, and events about a process often carry it to mean "none".
     const uint32_t pid = subject.tid == 0 ? 0 : subject.pid;
-    if (subject.tid == kNoId || pid == kNoId || !lifetimes_of(subject.tid).empty()) continue;
+    if (subject.tid == kNoId || pid == kNoId) continue;
+    if (std::ranges::binary_search(threads_, subject.tid, {}, &Thread::tid)) continue;
     Nanos& first_seen = unrecorded.try_emplace({subject.tid, pid}, first_ts).first->second;
     first_seen = std::min(first_seen, first_ts);
   }
@@ -35,18 +35,36 @@ ThreadTimeline::ThreadTimeline(sqlite::Database& database, std::span<const Sight
     threads_.push_back({.tid = ids.first, .pid = ids.second, .first_seen = first_seen});
   }
   std::ranges::stable_sort(threads_, {}, [](const Thread& thread) { return std::pair(thread.tid, thread.first_seen); });
+  index_threads();
+}
+
+void ThreadTimeline::index_threads() {
+  for (const Thread& thread : threads_) {
+    std::span<const Thread>& lifetimes = by_tid_[thread.tid];
+    if (lifetimes.empty() || lifetimes.back().pid != thread.pid) pids_and_tids_.emplace_back(thread.pid, thread.tid);
+    lifetimes = {&thread - lifetimes.size(), &thread + 1};
+  }
+  std::ranges::sort(pids_and_tids_);
 }
 
 std::span<const Thread> ThreadTimeline::lifetimes_of(uint32_t tid) const {
-  return {std::ranges::lower_bound(threads_, tid, {}, &Thread::tid),
-          std::ranges::upper_bound(threads_, tid, {}, &Thread::tid)};
+  const auto found = by_tid_.find(tid);
+  return found != by_tid_.end() ? found->second : std::span<const Thread>();
+}
+
+std::vector<uint32_t> ThreadTimeline::tids_of(uint32_t pid) const {
+  std::vector<uint32_t> tids;
+  auto entry = std::ranges::lower_bound(pids_and_tids_, std::pair(pid, uint32_t{0}));
+  for (; entry != pids_and_tids_.end() && entry->first == pid; ++entry) {
+    if (tids.empty() || tids.back() != entry->second) tids.push_back(entry->second);
+  }
+  return tids;
 }
 
 const Thread* ThreadTimeline::at(uint32_t tid, Nanos ts) const {
-  const auto after = std::ranges::upper_bound(
-      threads_, std::pair(tid, ts), {}, [](const Thread& thread) { return std::pair(thread.tid, thread.first_seen); });
-  if (after != threads_.begin() && (after - 1)->tid == tid) return &*(after - 1);
-  return after != threads_.end() && after->tid == tid ? &*after : nullptr;
+  const std::span<const Thread> lifetimes = lifetimes_of(tid);
+  if (lifetimes.empty()) return nullptr;
+  return &*(std::ranges::upper_bound(lifetimes.begin() + 1, lifetimes.end(), ts, {}, &Thread::first_seen) - 1);
 }
 
 uint32_t ThreadTimeline::pid_of(Subject subject, Nanos ts) const {

@@ -17,8 +17,9 @@ void replace_process_by_pid(EventFilter& filter, const Process* process) {
 
 }  // namespace
 
-EventMatcher::EventMatcher(const TraceIndex& index, EventFilter filter) : index_(index), filter_(std::move(filter)) {
+EventMatcher::EventMatcher(const TraceIndex& index, EventFilter filter) : filter_(std::move(filter)) {
   if (filter_.process) replace_process_by_pid(filter_, index.processes.find(*filter_.process));
+  if (filter_.pid) tids_of_pid_ = index.threads.tids_of(*filter_.pid);
   if (!filter_.type) return;
   for (const TypeInfo& type : index.types) accepted_types_.push_back(filter_.type(type) ? 1 : 0);
 }
@@ -37,9 +38,7 @@ bool EventMatcher::is_decided_by_type(const ChunkSummary& chunk) const {
 bool EventMatcher::may_match(Subject subject) const {
   if (filter_.tid && subject.tid != *filter_.tid) return false;
   if (!filter_.pid || subject.pid == *filter_.pid) return true;
-  if (subject.pid != kNoId) return false;
-  const std::span<const Thread> threads = index_.threads.lifetimes_of(subject.tid);
-  return std::ranges::find(threads, *filter_.pid, &Thread::pid) != threads.end();
+  return subject.pid == kNoId && std::ranges::binary_search(tids_of_pid_, subject.tid);
 }
 
 }  // namespace etwlens::storage

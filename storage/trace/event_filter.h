@@ -38,9 +38,9 @@ class EventMatcher {
  private:
   bool may_match(Subject subject) const;
 
-  const TraceIndex& index_;
   EventFilter filter_;
   std::vector<uint8_t> accepted_types_;
+  std::vector<uint32_t> tids_of_pid_;
 };
 
 }  // namespace etwlens::storage

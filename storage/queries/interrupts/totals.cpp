@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <unordered_map>
 
 #include <fmt/core.h>
+
+#include "decoder/base/hash.h"
 
 namespace etwlens::storage {
 namespace {
@@ -16,6 +19,7 @@ struct InterruptKey {
   std::optional<uint64_t> offset;
   std::optional<uint16_t> cpu;
 
+  size_t hash() const { return fingerprint(stable_hash(module) + cpu.value_or(0), offset.value_or(0)); }
   friend auto operator<=>(const InterruptKey&, const InterruptKey&) = default;
 };
 
@@ -48,7 +52,7 @@ bool is_longer_run(const StoredInterrupt& left, const StoredInterrupt& right) {
 
 InterruptTotals total_interrupts(InterruptScan& scan, InterruptGrouping grouping) {
   InterruptTotals totals;
-  std::map<InterruptKey, InterruptTotal> groups;
+  std::unordered_map<InterruptKey, InterruptTotal, OwnHash> groups;
   while (const StoredInterrupt* const run = scan.next()) {
     if (!scan.began_in_range(*run)) continue;
     InterruptKey key = interrupt_key(*run, grouping);
@@ -60,7 +64,7 @@ InterruptTotals total_interrupts(InterruptScan& scan, InterruptGrouping grouping
     add_time(totals.time_by_kind[static_cast<size_t>(key.kind)], run->duration());
   }
   totals.groups.reserve(groups.size());
-  for (const auto& [key, group] : groups) totals.groups.push_back(group);
+  for (const auto& [key, group] : std::map(groups.begin(), groups.end())) totals.groups.push_back(group);
   std::ranges::stable_sort(totals.groups, std::greater(), &InterruptTotal::total);
   return totals;
 }

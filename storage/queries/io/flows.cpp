@@ -29,6 +29,14 @@ uint64_t flow_weight(const FlowTotal& total, FlowSort sort) {
 
 }  // namespace
 
+size_t FlowKey::hash() const {
+  uint64_t hash = fingerprint(owner.hash(), uint64_t{local.port} << 16 | remote.port);
+  for (const uint8_t* const half : {&local.address[0], &local.address[8], &remote.address[0], &remote.address[8]}) {
+    hash = fingerprint(hash, load<uint64_t>(half));
+  }
+  return hash;
+}
+
 void FlowTotal::add(const StoredPacket& packet) {
   ++counts[static_cast<size_t>(packet.transport)];
   first_ts = std::min(first_ts, packet.ts);

@@ -23,6 +23,7 @@ struct FlowKey {
   io::Endpoint local;
   io::Endpoint remote;
 
+  size_t hash() const;
   friend auto operator<=>(const FlowKey&, const FlowKey&) = default;
 };
 

@@ -39,9 +39,9 @@ bool is_slower_io(const StoredIo& left, const StoredIo& right) {
 
 }  // namespace
 
-bool IoKey::operator<(const IoKey& other) const {
-  return std::tie(folded_path, owner, action, disk) <
-         std::tie(other.folded_path, other.owner, other.action, other.disk);
+size_t IoKey::hash() const {
+  const uint64_t of_texts = std::hash<std::string_view>()(folded_path) ^ stable_hash(action);
+  return fingerprint(of_texts + disk.value_or(0), owner.hash());
 }
 
 void IoTotal::add(const StoredIo& operation) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <tuple>
 
 #include "decoder/io/latency.h"
 #include "storage/queries/io/operation_scan.h"
@@ -24,7 +25,10 @@ struct IoKey {
   std::string_view action;
   std::optional<uint32_t> disk;
 
-  bool operator<(const IoKey& other) const;
+  auto identity() const { return std::tie(folded_path, owner, action, disk); }
+  size_t hash() const;
+  bool operator==(const IoKey& other) const { return identity() == other.identity(); }
+  bool operator<(const IoKey& other) const { return identity() < other.identity(); }
 };
 
 struct IoTotal {

@@ -16,6 +16,7 @@ struct IoOwner {
     return {owner, index.processes.at(owner, event.ts())};
   }
 
+  uint64_t hash() const { return process != nullptr ? static_cast<uint64_t>(process->id) : pid; }
   friend auto operator<=>(const IoOwner&, const IoOwner&) = default;
 };
 

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
+#include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
+
+#include "decoder/base/hash.h"
 
 namespace etwlens::storage {
 
@@ -25,10 +28,10 @@ struct Ranking {
 };
 
 // Totals by key, in bounded memory. A group that ranks high survives however late in a long trace it appears.
-template <typename Key, typename Total>
+template <typename Key, typename Total, typename Hash = OwnHash>
 class RankedGroups {
  public:
-  // The second number settles ties.
+  // The second number settles ties, and then the lower key comes first.
   using Rank = std::pair<uint64_t, uint64_t>;
 
   explicit RankedGroups(std::function<Rank(const Total&)> rank_of) : rank_of_(std::move(rank_of)) {}
@@ -47,7 +50,7 @@ class RankedGroups {
   }
 
  private:
-  using Groups = std::map<Key, Total>;
+  using Groups = std::unordered_map<Key, Total, Hash>;
 
   struct Entry {
     Rank rank;
@@ -59,7 +62,9 @@ class RankedGroups {
     entries.reserve(groups_.size());
     for (auto group = groups_.begin(); group != groups_.end(); ++group)
       entries.push_back({rank_of_(group->second), group});
-    std::ranges::stable_sort(entries, std::greater(), &Entry::rank);
+    std::ranges::sort(entries, [](const Entry& left, const Entry& right) {
+      return std::tie(right.rank, left.group->first) < std::tie(left.rank, right.group->first);
+    });
     return entries;
   }
 

@@ -231,10 +231,12 @@ TEST_CASE("io: groups stay bounded, and keep a large one that comes late") {
     void add(uint64_t more) { value += more; }
     uint64_t value = 0;
   };
-  RankedGroups<size_t, Sum> groups([](const Sum& sum) { return std::pair(sum.value, uint64_t{0}); });
+  RankedGroups<size_t, Sum, std::hash<size_t>> groups([](const Sum& sum) { return std::pair(sum.value, uint64_t{0}); });
   for (size_t key = 0; key <= kMaxRankedGroups; ++key) groups.add(key, key == kMaxRankedGroups ? 5U : 1U);
   const auto ranking = groups.finish();
   CHECK(ranking.groups.at(0).key == kMaxRankedGroups);
+  CHECK(ranking.groups.at(1).key == 0);
+  CHECK(ranking.groups.back().key == kMaxRankedGroups / 2 - 1);
   CHECK(ranking.folded == kMaxRankedGroups / 2);
   CHECK(ranking.all.value == kMaxRankedGroups + 5);
 }
