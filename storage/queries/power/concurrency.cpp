@@ -1,6 +1,7 @@
 #include "storage/queries/power/concurrency.h"
 
 #include <map>
+#include <utility>
 
 #include "decoder/power/reports.h"
 #include "storage/queries/power/idle_scan.h"
@@ -44,10 +45,18 @@ uint64_t replay_concurrency(PowerTrace& trace, const std::function<void(size_t r
   const TimeRange range = trace.range().within(trace.held_for_idling());
   uint64_t gaps = 0;
   Nanos since = range.from;
+  const auto advance_to = [&](Nanos ts) {
+    const TimeRange span{std::exchange(since, ts), ts};
+    if (span.from >= span.to) return;
+    if (trace.touches_outage(span)) {
+      ++gaps;
+    } else {
+      sink(running, span);
+    }
+  };
   IdleTransitionScan scan(trace, range.from);
   for (std::optional<power::Transition> next = scan.next(); next && next->ts < range.to; next = scan.next()) {
-    if (since < next->ts) sink(running, {since, next->ts});
-    since = next->ts;
+    advance_to(next->ts);
     if (const power::CState* const state = states.find(next->cpu)) {
       if (next->follows_gap || power::is_idle(*state) != power::is_idle(next->before)) ++gaps;
       if (*state == power::kRunning) --running;
@@ -55,7 +64,7 @@ uint64_t replay_concurrency(PowerTrace& trace, const std::function<void(size_t r
     states[next->cpu] = next->after;
     if (next->after == power::kRunning) ++running;
   }
-  if (since < range.to) sink(running, {since, range.to});
+  advance_to(range.to);
   return gaps;
 }
 

@@ -10,6 +10,7 @@ namespace etwlens::storage {
 
 // Gives each stretch of the range with the number of processors that were not between an idle entry and an exit.
 // Returns how often a processor's events were found missing; its last known state then holds until its next event.
+// A stretch that touches an outage is left out, and counts as one such time.
 uint64_t replay_concurrency(PowerTrace& trace, const std::function<void(size_t running, TimeRange span)>& sink);
 
 // What a parking node's histogram gained between two of its reports.

@@ -1,7 +1,5 @@
 #include "storage/queries/power/idle_scan.h"
 
-#include <algorithm>
-
 namespace etwlens::storage {
 namespace {
 
@@ -67,16 +65,12 @@ IdlePeriodScan::IdlePeriodScan(PowerTrace& trace)
     : trace_(trace),
       held_(trace.held_for_idling()),
       transitions_(trace, trace.range().from),
-      latest_(transitions_.earlier()) {
-  for (const Loss& loss : trace.reader().info().losses) {
-    if (loss.is_outage()) outages_.push_back(loss.range);
-  }
-}
+      latest_(transitions_.earlier()) {}
 
 std::optional<Period> IdlePeriodScan::next() {
   std::optional<Period> period = next_closed();
   if (!period) period = next_open();
-  if (period && touches_outage(period->span)) period->state = power::kUnknownState;
+  if (period && trace_.touches_outage(period->span)) period->state = power::kUnknownState;
   return period;
 }
 
@@ -105,11 +99,6 @@ std::optional<Period> IdlePeriodScan::next_open() {
     if (start != nullptr && start->ts < trace_.range().to) return power::period_between(start, nullptr, held_);
   }
   return std::nullopt;
-}
-
-bool IdlePeriodScan::touches_outage(TimeRange span) const {
-  return std::ranges::any_of(outages_,
-                             [span](TimeRange outage) { return outage.from < span.to && span.from < outage.to; });
 }
 
 power::ByProcessor<Transition> last_idle_entries(PowerTrace& trace) {

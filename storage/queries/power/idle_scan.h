@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "decoder/power/period.h"
 #include "storage/queries/cpu/switch_scan.h"
@@ -40,11 +39,9 @@ class IdlePeriodScan {
  private:
   std::optional<power::Period> next_closed();
   std::optional<power::Period> next_open();
-  bool touches_outage(TimeRange span) const;
 
   PowerTrace& trace_;
   TimeRange held_;
-  std::vector<TimeRange> outages_;
   IdleTransitionScan transitions_;
   power::ByProcessor<power::Transition> latest_;
   size_t past_range_ = 0;  // processors whose latest transition lies after the range

@@ -13,6 +13,9 @@ using power::Id;
 
 PowerTrace::PowerTrace(TraceReader& reader, TimeRange range, std::optional<uint16_t> only_cpu)
     : reader_(reader), range_(range.within(reader.info().span())), only_cpu_(only_cpu), unknown_layouts_(range_) {
+  for (const Loss& loss : reader.info().losses) {
+    if (loss.is_outage()) outages_.push_back(loss.range);
+  }
   EventScan ids = scan({}, {Id::kProcessorId});
   while (const StoredEvent* const event = ids.next()) {
     if (const std::optional<events::Fields> decoded = fields(*event)) topology_.learn(*decoded);
@@ -38,6 +41,11 @@ TimeRange PowerTrace::held(Stream stream) const {
   const auto oldest = std::ranges::find(chunks, stream, &ChunkSummary::stream);
   const Nanos from = oldest != chunks.end() ? std::min((*oldest)->first_ts, *info.whole_from) : *info.whole_from;
   return TimeRange{.from = from}.within(info.span());
+}
+
+bool PowerTrace::touches_outage(TimeRange span) const {
+  return std::ranges::any_of(outages_,
+                             [span](TimeRange outage) { return outage.from < span.to && span.from < outage.to; });
 }
 
 bool PowerTrace::is_everyone(size_t processors) const {

@@ -30,6 +30,8 @@ class PowerTrace {
     return held(idle_source_ == IdleSource::kContextSwitches ? Stream::kScheduler : Stream::kPower);
   }
 
+  bool touches_outage(TimeRange span) const;
+
   std::optional<uint16_t> only_cpu() const { return only_cpu_; }
   bool wants(uint16_t cpu) const { return cpu < power::kMaxProcessors && only_cpu_.value_or(cpu) == cpu; }
   // Whether that many processors are all that are wanted, so that a search for one event of each may stop.
@@ -68,6 +70,7 @@ class PowerTrace {
 
   TraceReader& reader_;
   TimeRange range_;
+  std::vector<TimeRange> outages_;
   std::optional<uint16_t> only_cpu_;
   UnknownLayouts unknown_layouts_;
   power::Topology topology_;

@@ -252,6 +252,12 @@ TEST_CASE("power: a period that touches an outage is unknown, though its two eve
     return RecordingOutcome();
   });
   CHECK(store.sql("SELECT ts, state FROM idle_periods WHERE ts > 0") == "10000|C3; 30000|unknown");
+
+  TraceReader reader = store.read();
+  PowerTrace trace(reader, ticks(100, 900));
+  const PowerConcurrency concurrency = measure_concurrency(trace);
+  CHECK(concurrency.time_by_count == std::vector<double>{10'000, 10'000});
+  CHECK(concurrency.gaps == 1);
 }
 
 TEST_CASE_FIXTURE(PowerFixture, "power: mutated events never fail an answer") {
