@@ -8,6 +8,8 @@ namespace etwlens::storage {
 constexpr std::string_view kCatalogFileName = "catalog.db";
 constexpr std::string_view kTracesFolderName = "traces";
 constexpr std::string_view kArtifactsFolderName = "artifacts";
+// An artifact's file gets it before the catalogue forgets it, so that a start can finish what a crash cut off.
+constexpr std::string_view kRemovedSuffix = ".removed";
 constexpr char kTraceIdLetter = 't';
 
 }  // namespace etwlens::storage

@@ -11,6 +11,7 @@
 #include "decoder/pe/pe_file.h"
 #include "decoder/symbols/module_symbols.h"
 #include "decoder/wprp/profile.h"
+#include "storage/folder_layout.h"
 #include "storage/names.h"
 #include "storage/os/file.h"
 #include "storage/os/folder.h"
@@ -71,7 +72,8 @@ Artifact artifact_of_file(const std::string& id, const std::string& path) {
   Artifact artifact{.id = id, .name = id, .bytes = file.size()};
   try {
     examine(file, std::nullopt, artifact);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnreadable && error.code() != ErrorCode::kTooLarge) throw;
     artifact.kind = ArtifactKind::kCode;
   }
   for (uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
@@ -85,15 +87,33 @@ Artifact artifact_of_file(const std::string& id, const std::string& path) {
 ArtifactStore::ArtifactStore(std::string folder, Catalog& catalog)
     : folder_(std::move(folder)), catalog_(catalog), artifacts_(catalog.artifacts()) {
   os::create_folder(folder_);
-  const bool catalog_is_new = artifacts_.empty() && catalog_.traces().empty();
   for (const std::string& file : os::list_folder(folder_)) {
-    const bool is_unlisted = is_random_id(file, kIdLetter) && std::ranges::count(artifacts_, file, &Artifact::id) == 0;
-    if (is_unlisted && catalog_is_new) {
-      catalog_.add_artifact(artifacts_.emplace_back(artifact_of_file(file, os::join(folder_, file))));
-    } else if (is_unlisted || file.ends_with(".tmp")) {
-      os::try_remove(os::join(folder_, file));  // an upload or a removal that a crash cut off
+    try {
+      recover(file);
+    } catch (const Error&) {
+      continue;  // the disk is full, or the file is held: it waits for the next start
     }
   }
+}
+
+// Only a whole file is named by an id alone. If the catalogue lacks it, a crash came just before it was listed, or the
+// catalogue was lost, or restored from an older copy.
+void ArtifactStore::recover(const std::string& file) {
+  const std::string path = os::join(folder_, file);
+  const std::string id = file.substr(0, file.find('.'));
+  if (file.ends_with(".tmp")) os::try_remove(path);
+  if (!is_random_id(id, kIdLetter)) return;
+  const bool is_listed = std::ranges::count(artifacts_, id, &Artifact::id) != 0;
+  if (file == id && !is_listed) catalog_.add_artifact(artifacts_.emplace_back(artifact_of_file(id, path)));
+  if (file != id + std::string(kRemovedSuffix)) return;
+  if (is_listed) forget(id);
+  os::try_remove(path);
+}
+
+void ArtifactStore::forget(const std::string& id) {
+  catalog_.forget_artifact(id);
+  std::erase_if(artifacts_, [&id](const Artifact& stored) { return stored.id == id; });
+  parsed_manifests_.erase(id);
 }
 
 Artifact ArtifactStore::add(const std::string& name, Bytes content, std::optional<ArtifactKind> declared_kind) {
@@ -144,10 +164,10 @@ Artifact ArtifactStore::add(const std::string& name, const ByteSource& content,
 void ArtifactStore::remove(const std::string& id_or_name) {
   const Artifact artifact = find(id_or_name);
   const std::lock_guard lock(mutex_);
-  catalog_.forget_artifact(artifact.id);
-  std::erase_if(artifacts_, [&artifact](const Artifact& stored) { return stored.id == artifact.id; });
-  parsed_manifests_.erase(artifact.id);
-  os::try_remove(path_of(artifact));
+  const std::string removed = path_of(artifact) + std::string(kRemovedSuffix);
+  if (os::exists(path_of(artifact))) os::rename_durably(path_of(artifact), removed);
+  forget(artifact.id);
+  os::try_remove(removed);
 }
 
 std::vector<Artifact> ArtifactStore::list() const {

@@ -41,6 +41,8 @@ class ArtifactStore {
   std::vector<std::shared_ptr<const events::Manifest>> manifests() const;
 
  private:
+  void recover(const std::string& file);
+  void forget(const std::string& id);
   std::shared_ptr<const events::Manifest> parsed_manifest(const Artifact& artifact) const;  // under the mutex
 
   std::string folder_;

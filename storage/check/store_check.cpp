@@ -95,7 +95,7 @@ CheckReport check_store(const std::string& folder) {
   Listing listed;
   report.examine(std::string(kCatalogFileName),
                  "Restore it from a backup. Or move catalog.db and catalog.db-journal away, and the next start lists "
-                 "the traces anew; it removes the artifacts, which must be uploaded again.",
+                 "the traces and the artifacts anew. Only the artifacts' names are lost.",
                  [&] { listed = read_catalog(folder); });
   for (const std::string& id : ids_of_trace_files(folder)) {
     if (std::ranges::count(listed.traces, id, &Catalog::TraceEntry::id) == 0) listed.traces.push_back({id, id});
@@ -110,8 +110,9 @@ CheckReport check_store(const std::string& folder) {
                    [&] { report.events += check_trace(path_of_trace(folder, entry.id), entry); });
   }
   for (const Artifact& artifact : listed.artifacts) {
-    ++report.artifacts;
     const std::string path = os::join(os::join(folder, kArtifactsFolderName), base_name(artifact.id));
+    if (os::exists(path + std::string(kRemovedSuffix))) continue;
+    ++report.artifacts;
     report.examine(
         fmt::format("Artifact {} ({})", artifact.id, artifact.name),
         fmt::format("Start the service, run `etwlens api DELETE /artifacts/{}`, and upload it again.", artifact.id),

@@ -303,13 +303,22 @@ TEST_CASE("a rule's trace is never the latest, even when its file is empty") {
   CHECK(store->trace("latest").id == by_hand);
 }
 
-TEST_CASE("a start removes an artifact's file that the catalogue does not list") {
+TEST_CASE("a start finishes the removal of an artifact, and lists one that an older catalogue lacks") {
   TestStore store;
-  const Artifact kept = store->artifacts().add("made-up.man", as_bytes(kManifest));
-  for (const char* const name : {"a0123456789ab", "notes"})
-    os::write_file_atomically(store.folder() + "/artifacts/" + name, {});
-  store.reopen();
-  CHECK(os::list_folder(store.folder() + "/artifacts") == std::vector<std::string>{kept.id, "notes"});
+  store.add({});
+  const std::string folder = store.folder() + "/artifacts/";
+  const Artifact unlisted = store->artifacts().add("made-up.man", as_bytes(kManifest));
+  const Artifact removed = store->artifacts().add("a.bin", ByteBuffer{0xC3}, ArtifactKind::kCode);
+  store.close();
+  change(store.folder() + "/catalog.db", "DELETE FROM artifacts WHERE name = 'made-up.man'");
+  os::rename_durably(folder + removed.id, folder + removed.id + ".removed");
+  for (const char* const name : {"upload.tmp", "notes"}) os::write_file_atomically(folder + name, {});
+  for (int start = 0; start < 2; ++start) {
+    store.reopen();
+    CHECK(os::list_folder(folder) == std::vector<std::string>{unlisted.id, "notes"});
+    CHECK(store->artifacts().list().size() == 1);
+    CHECK(store->artifacts().find(unlisted.id).kind == ArtifactKind::kManifest);
+  }
 }
 
 TEST_CASE("an uploaded manifest names and formats the events of traces that are already stored") {
