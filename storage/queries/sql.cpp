@@ -1,5 +1,6 @@
 #include "storage/queries/sql.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -25,10 +26,15 @@ Cell cell_at(const sqlite::Statement& row, int column) {
   }
 }
 
+// JSON spells a control character with up to six bytes.
+size_t escaped_size_of(std::string_view text) {
+  return text.size() + 5 * std::ranges::count_if(text, [](uint8_t byte) { return byte < ' '; });
+}
+
 size_t size_of(const Cell& cell) {
   const auto* const text = std::get_if<std::string>(&cell);
   const auto* const bytes = std::get_if<ByteBuffer>(&cell);
-  return kBytesPerCell + (text != nullptr ? text->size() : 0) + (bytes != nullptr ? bytes->size() : 0);
+  return kBytesPerCell + (text != nullptr ? escaped_size_of(*text) : 0) + (bytes != nullptr ? bytes->size() : 0);
 }
 
 }  // namespace

@@ -165,6 +165,9 @@ TEST_CASE("SQL stops at its limits of time, rows, size and memory, and says whic
   const auto refusal = [&store](const std::string& sql, const SqlLimits& limits) {
     return error_from([&] { store.sql(sql, "latest", limits); });
   };
+  CHECK(store.sql("SELECT hex(zeroblob(100))", "latest", {.result_bytes = 1000}).size() == 200);
+  CHECK(refusal("SELECT replace(hex(zeroblob(100)), '0', char(1))", {.result_bytes = 1000}).code() ==
+        ErrorCode::kUnreadable);
   CHECK(refusal(endless + "SELECT count(*) FROM n", {.time = 20'000'000}).code() == ErrorCode::kDeadline);
   CHECK(refusal("SELECT count(*) FROM events a, events b", {.time = 20'000'000}).code() == ErrorCode::kDeadline);
   CHECK(contains(refusal(endless + "SELECT i FROM n", {.rows = 1000}).detail(), "1000 rows"));
