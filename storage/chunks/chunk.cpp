@@ -5,6 +5,7 @@
 
 #include "decoder/base/byte_cursor.h"
 #include "storage/chunks/compression.h"
+#include "storage/chunks/damage.h"
 
 namespace etwlens::storage {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::string_view kStoredChunk = "A stored chunk of events";
 template <typename T>
 T read_below(ByteCursor& cursor, uint64_t limit) {
   const uint64_t value = cursor.varint();
-  if (value >= limit) throw_damaged_chunk();
+  if (value >= limit) throw_damaged_trace();
   return static_cast<T>(value);
 }
 
@@ -36,7 +37,7 @@ int64_t wrapping_sum(int64_t base, uint64_t delta) {
 
 void ChunkSummary::decode_lists(Bytes blob) {
   ByteCursor cursor(blob, kStoredChunk);
-  if (cursor.u8() != kChunkFormat || count == 0 || count > kMaxChunkEvents) throw_damaged_chunk();
+  if (cursor.u8() != kChunkFormat || count == 0 || count > kMaxChunkEvents) throw_damaged_trace();
   types.resize(read_list_size(cursor));
   for (TypeCount& entry : types) {
     entry.type = static_cast<TypeId>(cursor.varint());
@@ -86,7 +87,7 @@ ChunkBody::ChunkBody(Bytes blob, const ChunkSummary& summary, const ChunkHeaders
 
   uint64_t end = cursor.offset();
   for (uint64_t& offset : type_offsets) end += std::exchange(offset, end);
-  if (end != bytes_.size()) throw_damaged_chunk();
+  if (end != bytes_.size()) throw_damaged_trace();
   for (size_t index = 0; index < rows_.size(); ++index) {
     uint64_t& offset = type_offsets[headers.rows[index].type];
     rows_[index].offset = static_cast<uint32_t>(offset);

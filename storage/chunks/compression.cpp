@@ -6,7 +6,7 @@
 
 #include <zstd.h>
 
-#include "storage/sqlite/failures.h"
+#include "storage/chunks/damage.h"
 
 namespace etwlens::storage {
 namespace {
@@ -71,18 +71,14 @@ ByteBuffer compress(Bytes plain) {
 
 ByteBuffer decompress(Bytes packed) {
   const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  if (size > kMaxPlainBytes) throw_damaged_chunk();
+  if (size > kMaxPlainBytes) throw_damaged_trace();
   ByteBuffer plain(size);
   const Contexts contexts;
   ZSTD_DCtx* const context = contexts.decompression();
   if (ZSTD_decompressDCtx(context, plain.data(), plain.size(), packed.data(), packed.size()) != size) {
-    throw_damaged_chunk();
+    throw_damaged_trace();
   }
   return plain;
-}
-
-void throw_damaged_chunk() {
-  sqlite::throw_damaged("The trace's file in the data folder is damaged.");
 }
 
 }  // namespace etwlens::storage

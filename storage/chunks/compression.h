@@ -9,6 +9,4 @@ ByteBuffer compress(Bytes plain);
 // Throws Error(kUnreadable) on damage.
 ByteBuffer decompress(Bytes packed);
 
-[[noreturn]] void throw_damaged_chunk();
-
 }  // namespace etwlens::storage

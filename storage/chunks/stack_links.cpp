@@ -5,6 +5,7 @@
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
 #include "storage/chunks/compression.h"
+#include "storage/chunks/damage.h"
 
 namespace etwlens::storage {
 
@@ -25,7 +26,7 @@ std::vector<StackLink> decode_stack_links(Bytes blob) {
   const ByteBuffer plain = decompress(blob);
   ByteCursor cursor(plain, "A stored list of stacks");
   const uint64_t count = cursor.varint();
-  if (count > plain.size()) throw_damaged_chunk();
+  if (count > plain.size()) throw_damaged_trace();
   std::vector<StackLink> links(count);
   const auto read_after = [&cursor](Nanos base) {
     return static_cast<Nanos>(static_cast<uint64_t>(base) + static_cast<uint64_t>(cursor.signed_varint()));

@@ -22,26 +22,22 @@ DWORD transfer_size(size_t wanted) {
 }
 
 HANDLE open_file(const std::wstring& path, Handle::Mode mode) {
+  HANDLE file = INVALID_HANDLE_VALUE;
+  const auto try_open = [&](DWORD access, DWORD sharing, DWORD disposition) {
+    file = CreateFileW(path.c_str(), access, sharing, nullptr, disposition, FILE_ATTRIBUTE_NORMAL, nullptr);
+    return file != INVALID_HANDLE_VALUE;
+  };
   if (mode == Handle::Mode::kRead) {
     // Sharing writes lets us read a log that ETW still has open.
-    HANDLE file = INVALID_HANDLE_VALUE;
-    retry_while_held([&] {
-      file = CreateFileW(path.c_str(), GENERIC_READ, kShareAll, nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
-      return file != INVALID_HANDLE_VALUE || GetLastError() != ERROR_SHARING_VIOLATION;
-    });
-    return file;
+    retry_while_held(
+        [&] { return try_open(GENERIC_READ, kShareAll, OPEN_EXISTING) || GetLastError() != ERROR_SHARING_VIOLATION; });
+  } else if (mode == Handle::Mode::kCreate) {
+    try_open(GENERIC_WRITE, kShareAll, CREATE_ALWAYS);
+  } else {
+    // A lock shuts out writers alone, as a backup may be reading it.
+    retry_while_held([&] { return try_open(GENERIC_WRITE, FILE_SHARE_READ, OPEN_ALWAYS); });
   }
-  if (mode == Handle::Mode::kCreate) {
-    return CreateFileW(path.c_str(), GENERIC_WRITE, kShareAll, nullptr, CREATE_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
-  }
-  // A lock shuts out writers alone, as a backup may be reading it.
-  HANDLE lock = INVALID_HANDLE_VALUE;
-  retry_while_held([&] {
-    lock =
-        CreateFileW(path.c_str(), GENERIC_WRITE, FILE_SHARE_READ, nullptr, OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
-    return lock != INVALID_HANDLE_VALUE;
-  });
-  return lock;
+  return file;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/chunks/compression.h"
+#include "storage/chunks/damage.h"
 
 namespace etwlens::storage {
 
@@ -20,7 +20,7 @@ std::shared_ptr<const ChunkSummary> read_summary(const sqlite::Statement& row, s
       summary.first_id > 0 && summary.first_id < INT64_MAX / 2 && summary.clock.frequency >= 1 &&
       summary.clock.frequency <= Clock::kMaxFrequency &&
       std::ranges::all_of(summary.types, [type_count](TypeCount entry) { return entry.type < type_count; });
-  if (!is_sound) throw_damaged_chunk();
+  if (!is_sound) throw_damaged_trace();
   return std::make_shared<const ChunkSummary>(std::move(summary));
 }
 
@@ -44,7 +44,7 @@ ChunkReader::ChunkReader(sqlite::Database& database)
 
 std::shared_ptr<const ChunkHeaders> ChunkReader::headers(const ChunkSummary& summary) {
   return headers_.get(summary.first_id, [&] {
-    if (!select_headers_.with(summary.first_id).step()) throw_damaged_chunk();
+    if (!select_headers_.with(summary.first_id).step()) throw_damaged_trace();
     auto unpacked = std::make_shared<const ChunkHeaders>(select_headers_.blob(0), summary);
     select_headers_.reset();
     return unpacked;
@@ -53,7 +53,7 @@ std::shared_ptr<const ChunkHeaders> ChunkReader::headers(const ChunkSummary& sum
 
 std::shared_ptr<const ChunkBody> ChunkReader::body(const ChunkSummary& summary) {
   return bodies_.get(summary.first_id, [&] {
-    if (!select_body_.with(summary.first_id).step()) throw_damaged_chunk();
+    if (!select_body_.with(summary.first_id).step()) throw_damaged_trace();
     auto unpacked = std::make_shared<const ChunkBody>(select_body_.blob(0), summary, *headers(summary));
     select_body_.reset();
     return unpacked;

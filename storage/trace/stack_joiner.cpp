@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "decoder/base/hash.h"
-#include "storage/chunks/compression.h"
+#include "storage/chunks/damage.h"
 
 namespace etwlens::storage {
 namespace {
@@ -79,10 +79,10 @@ void StackJoiner::read_parts(std::span<const uint64_t> parts, const std::functio
   for (const uint64_t part : parts) {
     if (!reached || part - *reached > kRowsPerSearch) select_frames_.with(part);
     do {
-      if (!select_frames_.step()) throw_damaged_chunk();
+      if (!select_frames_.step()) throw_damaged_trace();
       reached = select_frames_.integer<uint64_t>(0);
     } while (*reached < part);
-    if (*reached != part) throw_damaged_chunk();
+    if (*reached != part) throw_damaged_trace();
     take(select_frames_.blob(1));
   }
   select_frames_.reset();
@@ -103,7 +103,7 @@ void StackJoiner::find_links_at(Nanos ts) {
 }
 
 std::shared_ptr<const std::vector<StackLink>> StackJoiner::load_links(EventId chunk) {
-  if (!select_links_.with(chunk).step()) throw_damaged_chunk();
+  if (!select_links_.with(chunk).step()) throw_damaged_trace();
   auto links = std::make_shared<const std::vector<StackLink>>(decode_stack_links(select_links_.blob(0)));
   select_links_.reset();
   return links;

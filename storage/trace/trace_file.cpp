@@ -5,7 +5,7 @@
 
 #include "decoder/base/byte_cursor.h"
 #include "decoder/base/byte_writer.h"
-#include "storage/chunks/compression.h"
+#include "storage/chunks/damage.h"
 
 namespace etwlens::storage {
 namespace {
@@ -52,7 +52,7 @@ std::vector<Loss> decode_losses(Bytes blob) {
   std::vector<Loss> losses;
   for (ByteCursor in(blob, kStoredList); !in.at_end();) {
     losses.push_back({in.read<LossStage>(), {in.i64(), in.i64()}, in.varint(), in.varint()});
-    if (losses.back().stage > LossStage::kStore) throw_damaged_chunk();
+    if (losses.back().stage > LossStage::kStore) throw_damaged_trace();
   }
   return losses;
 }
@@ -113,7 +113,7 @@ void save_trace_info(sqlite::Database& database, const TraceInfo& info) {
 
 TraceInfo load_trace_info(sqlite::Database& database) {
   sqlite::Statement row = database.prepare("SELECT * FROM trace");
-  if (!row.step()) throw_damaged_chunk();
+  if (!row.step()) throw_damaged_trace();
   TraceInfo info{.name = row.text(0),
                  .kind = row.text(1),
                  .session = row.text(2),
@@ -132,7 +132,7 @@ TraceInfo load_trace_info(sqlite::Database& database) {
                  .whole_from = row.optional_integer(15),
                  .losses = decode_losses(row.blob(16)),
                  .anchors = decode_anchors(row.blob(17))};
-  if (info.first_ts < -kMaxNanos || info.first_ts > info.last_ts || info.last_ts > kMaxNanos) throw_damaged_chunk();
+  if (info.first_ts < -kMaxNanos || info.first_ts > info.last_ts || info.last_ts > kMaxNanos) throw_damaged_trace();
   for (auto warning = database.prepare("SELECT text FROM warnings ORDER BY id"); warning.step();) {
     info.warnings.push_back(warning.text(0));
   }
@@ -152,7 +152,7 @@ std::vector<StoredType> load_types(sqlite::Database& database) {
     StoredType& stored = types.emplace_back();
     ByteCursor header(row.blob(0), "A stored event type");
     for_each_member(stored.type, [&header]<typename Member>(Member& member) { member = header.read<Member>(); });
-    if (stored.type.pointer_size != 4 && stored.type.pointer_size != 8) throw_damaged_chunk();
+    if (stored.type.pointer_size != 4 && stored.type.pointer_size != 8) throw_damaged_trace();
     const Bytes naming = row.blob(1);
     stored.naming.assign(naming.begin(), naming.end());
   }
