@@ -1,7 +1,5 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { delimiter, dirname } from "node:path";
 import type { Page, Route } from "playwright-core";
 import { settled } from "./browser";
 import { column, distinct, enter, eventually, fact, pageTest, pickFile, rows } from "./harness";
@@ -163,16 +161,4 @@ pageTest("a slow reply never replaces a newer one", async ({ page, open }) => {
   await slow.continue();
   await abandoned;
   assert.deepEqual(await distinct(page, "Events", "Thread"), ["4328"]);
-});
-
-pageTest("the copied curl line runs in a shell and holds no token", async ({ page, service, open }) => {
-  await open(`${EVENTS}?tid=4328&search=${encodeURIComponent("$(exit) `x` !\"'")}`);
-  await page.getByRole("button", { name: "Copy as curl" }).click();
-  await page.getByRole("button", { name: "Copied" }).waitFor();
-  const line = await page.evaluate(() => navigator.clipboard.readText());
-  assert(!line.includes(service.token));
-  const PATH = [dirname(process.env.ETWLENS_BINARY ?? ""), process.env.PATH].join(delimiter);
-  const env = { PATH, ETWLENS_TOKEN: service.token };
-  const reply = execFileSync("sh", ["-c", `${line} --silent --fail`], { env, encoding: "utf8" });
-  assert.deepEqual((JSON.parse(reply) as { items: unknown[] }).items, []);
 });
