@@ -67,8 +67,9 @@ class ForwardBench {
     bytes_ = 0;
     const uint64_t held = recording_.store().trace("live").events;
     const auto drain = [this] { await(forward::Forwarder(settings(), recording_.store(), nullptr)); };
+    const Job job{.name = "draining a backlog", .work = {held, "events"}, .action = drain, .uses_up_its_input = true};
     const Steady::time_point start = Steady::now();
-    const double ms = report_.measure(1, {{"draining a backlog", {held, "events"}, drain}})[0];
+    const double ms = report_.measure(1, {job})[0];
     const auto rows = static_cast<double>(held);
     const double seconds = std::chrono::duration<double>(Steady::now() - start).count();
     report_.at_least("speed against that rate", rows / seconds / static_cast<double>(kRate), 2, "times");

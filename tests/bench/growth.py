@@ -7,8 +7,9 @@ import re
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import mean
 
 NAMES = [
     "import",
@@ -27,6 +28,9 @@ SCALE = 10
 MOST_GROWTH = 12  # of the time, for ten times the work
 SLACK_MS = 10
 NOTABLE_MS = 100
+# A short job takes further turns, until the larger size has run for long enough.
+MOST_TURNS = 6
+ENOUGH_MS = 3000
 # Caches that the usual size leaves part empty may fill.
 MOST_MEMORY_GROWTH = 1.25
 SLACK_MB = 32
@@ -59,22 +63,59 @@ class Job:
         return ["time"] * (self.growth(SLACK_MS) > MOST_GROWTH) + ["memory"] * (self.usual.streams and memory_grew)
 
 
-def run(folder, name, scale):
-    """Returns whether the benchmark met its own targets, and its costs by job."""
-    program = (
-        ["npm", "--prefix", WEB, "run", "--silent", "benchmark", "--"] if name == "page" else [f"{folder}/{name}_bench"]
-    )
-    print(f"\n== {name}, at {scale} times its usual size", flush=True)
-    began = time.monotonic()
-    costs = {}
-    with subprocess.Popen([*program, "--scale", str(scale)], stdout=subprocess.PIPE, text=True) as child:
-        for line in child.stdout:
-            print(line, end="", flush=True)
+class Benchmark:
+    """One size, in a process of its own, which waits whenever it is ready to run a job."""
+
+    def __init__(self, folder, name, scale):
+        self.scale, self.runs, self.ready_job = scale, {}, None
+        program = [f"{folder}/{name}_bench", "--scale", str(scale), "--in-turns"]
+        if name == "page":
+            program = ["npm", "--prefix", WEB, "run", "--silent", "benchmark", "--", "--scale", str(scale)]
+        self.process = subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._read_until_it_waits()
+
+    def tell(self, word, times=1):
+        for _ in range(times):
+            if self.ready_job:
+                print(word, file=self.process.stdin, flush=True)
+                self._read_until_it_waits()
+
+    def spent_ms(self):
+        return sum(run.ms for run in self.runs.get(self.ready_job, []))
+
+    def costs(self):
+        """By job: the mean of its runs, since the best of many short ones would escape noise that a long one cannot."""
+        return {job: replace(runs[0], ms=mean(run.ms for run in runs)) for job, runs in self.runs.items()}
+
+    def _read_until_it_waits(self):
+        self.ready_job = None
+        for line in self.process.stdout:
+            if line.startswith("turn: "):
+                self.ready_job = line.removeprefix("turn: ").strip()
+                return
             if match := COST.fullmatch(line.strip()):
                 job, work, unit, ms, mb, memory = match.groups()
-                costs[job] = Cost(int(work), unit, float(ms), float(mb), memory == "streams")
+                self.runs.setdefault(job, []).append(Cost(int(work), unit, float(ms), float(mb), memory == "streams"))
+            else:
+                print(f"{self.scale:>2}x  {line}", end="", flush=True)
+
+
+def run_in_turns(folder, name):
+    """The usual size runs before and after each run of the larger, so that the machine's changes of speed hit both."""
+    print(f"\n== {name}", flush=True)
+    began = time.monotonic()
+    usual, larger = Benchmark(folder, name, 1), Benchmark(folder, name, SCALE)
+    while usual.ready_job or larger.ready_job:
+        for _ in range(MOST_TURNS):
+            usual.tell("run", SCALE // 2)
+            larger.tell("run")
+            usual.tell("run", SCALE // 2)
+            if larger.spent_ms() >= ENOUGH_MS:
+                break
+        usual.tell("next")
+        larger.tell("next")
     print(f"({time.monotonic() - began:.0f} s)")
-    return child.returncode == 0, costs
+    return usual, larger
 
 
 def duration(ms):
@@ -107,8 +148,9 @@ def main(folder, *names):
     failed = []
     measured = {}
     for name in names or NAMES:
-        (usual_met, usual), (larger_met, larger) = run(folder, name, 1), run(folder, name, SCALE)
-        failed += [name] * (not usual_met) + [f"{name} at {SCALE} times"] * (not larger_met)
+        sizes = run_in_turns(folder, name)
+        failed += [f"{name} at {size.scale} times its size" for size in sizes if size.process.wait() != 0]
+        usual, larger = (size.costs() for size in sizes)
         if usual and usual.keys() == larger.keys():
             measured[name] = [Job(job, usual[job], larger[job]) for job in usual]
         elif usual or larger:

@@ -59,10 +59,14 @@ double time_ipt_work(const Report& report, testing::TestStore& store, const std:
     storage::IptEventScan scan(reader, {});
     work(source, scan);
   };
-  const auto began = std::chrono::steady_clock::now();
-  const double cpu_ms = report.measure(1, {{name, {kEvents * report.scale(), "events"}, ask}})[0];
-  const std::chrono::duration<double, std::milli> wall = std::chrono::steady_clock::now() - began;
-  return cpu_ms / wall.count();
+  double busy = 0;
+  const auto ask_and_time = [&] {
+    const auto began = std::chrono::steady_clock::now();
+    const double cpu_ms = best_cpu_ms(1, {ask})[0];
+    busy = cpu_ms / std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count();
+  };
+  report.measure(1, {{name, {kEvents * report.scale(), "events"}, ask_and_time}});
+  return busy;
 }
 
 void check_ipt_search(Report& report) {

@@ -39,7 +39,8 @@ void triage(Report& report, const std::string& how, uint32_t build, Filling fill
     findings = storage::kDumpQuestion.find(reader, {});
   };
   fmt::print("\nA dump of {} MB\n", bytes >> 20);
-  report.measure(1, {{how, {spec.blank_pages, "pages"}, import_and_find}});
+  report.measure(
+      1, {{.name = how, .work = {spec.blank_pages, "pages"}, .action = import_and_find, .uses_up_its_input = true}});
   report.require(trace.events == testing::kDumpEvents, "every event is stored");
   report.require(findings.size() == 2, "the crash and the sleeping processors are found");
   if (filling == Filling::kZeros) report.at_most("on disk", static_cast<double>(trace.bytes) / 1e6, 10, "MB");

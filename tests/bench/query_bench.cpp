@@ -29,7 +29,11 @@ class QueryBench {
   int run() {
     fmt::print("\n{} made-up events\n", work_.amount);
     const Work summarized{.amount = work_.amount, .unit = work_.unit, .is_held = true};
-    report_.measure(1, {{"opening the trace", summarized, [this] { store_.read(); }}});
+    const auto open = [this] {
+      store_.reopen();
+      store_.read();
+    };
+    report_.measure(1, {{"opening the trace", summarized, open}});
     newest("a busy process", fmt::format("pid = {}", MadeUpMachine::pid_of(0)));
     newest("an average process", fmt::format("pid = {}", MadeUpMachine::pid_of(60)));
     newest("a quiet process", fmt::format("pid = {}", MadeUpMachine::pid_of(190)));

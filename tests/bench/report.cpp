@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <iostream>
 #include <limits>
 
 #include <fmt/core.h>
@@ -36,6 +37,13 @@ double restart_memory_peak() {
   return static_cast<double>(os::process_usage().memory_bytes) / 1e6;
 }
 
+// Waits for growth.py's word: to run the job, or to go on.
+bool is_given_turn(std::string_view job) {
+  std::cout << "turn: " << job << '\n' << std::flush;
+  std::string word;
+  return std::cin >> word && word == "run";
+}
+
 }  // namespace
 
 std::vector<double> best_cpu_ms(int rounds, const std::vector<std::function<void()>>& actions) {
@@ -54,9 +62,11 @@ double peak_memory_mb() {
 
 Report::Report(int argc, char** argv) {
   if (argc == 1) return;
-  scale_ = argc == 3 && std::string_view(argv[1]) == "--scale" ? parse_unsigned(argv[2]).value_or(0) : 0;
+  is_in_turns_ = argc == 4 && std::string_view(argv[3]) == "--in-turns";
+  scale_ =
+      (argc == 3 || is_in_turns_) && std::string_view(argv[1]) == "--scale" ? parse_unsigned(argv[2]).value_or(0) : 0;
   if (scale_ != 0) return;
-  fmt::print(stderr, "Usage: {} [--scale N]\n", argv[0]);
+  fmt::print(stderr, "Usage: {} [--scale N [--in-turns]]\n", argv[0]);
   std::_Exit(kUsageStatus);
 }
 
@@ -64,20 +74,30 @@ int Report::rounds(int usual) const {
   return is_usual_size() ? usual : (usual + kUsualRoundsPerLargerRound - 1) / kUsualRoundsPerLargerRound;
 }
 
+bool Report::takes_turns(const Job& job) const {
+  return is_in_turns_ && job.work.amount != 0 && !job.uses_up_its_input;
+}
+
 std::vector<double> Report::measure(int usual_rounds, const std::vector<Job>& jobs) const {
-  std::vector<double> best(jobs.size());
+  std::vector<double> best(jobs.size(), std::numeric_limits<double>::infinity());
   std::vector<double> memory_mb(jobs.size());
-  std::vector<std::function<void()>> actions(jobs.size());
+  std::vector<std::function<void()>> actions;
   for (size_t index = 0; index < jobs.size(); ++index) {
-    actions[index] = jobs[index].action;
+    const Job& job = jobs[index];
+    actions.push_back(job.action);
     const double before_mb = restart_memory_peak();
-    best[index] = cpu_ms_of(actions[index]);
-    memory_mb[index] = std::max(recent_peak_mb() - before_mb, 0.0);
+    for (bool is_first = true; takes_turns(job) ? is_given_turn(job.name) : is_first; is_first = false) {
+      const double ms = cpu_ms_of(job.action);
+      best[index] = std::min(best[index], ms);
+      if (is_first) memory_mb[index] = std::max(recent_peak_mb() - before_mb, 0.0);
+      if (takes_turns(job)) cost(job.name, job.work, ms, memory_mb[index]);
+    }
   }
   const std::vector<double> later = best_cpu_ms(rounds(usual_rounds) - 1, actions);
   for (size_t index = 0; index < jobs.size(); ++index) {
+    const Job& job = jobs[index];
     best[index] = std::min(best[index], later[index]);
-    if (jobs[index].work.amount != 0) cost(jobs[index].name, jobs[index].work, best[index], memory_mb[index]);
+    if (job.work.amount != 0 && !takes_turns(job)) cost(job.name, job.work, best[index], memory_mb[index]);
   }
   return best;
 }

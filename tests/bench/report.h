@@ -24,13 +24,14 @@ struct Job {
   std::string name;
   Work work;
   std::function<void()> action;
+  bool uses_up_its_input = false;
 };
 
 // Prints figures beside their targets, and remembers a miss.
 class Report {
  public:
   Report() = default;
-  // Takes `--scale N`, and ends the program if there is anything else.
+  // Takes `--scale N [--in-turns]`, and ends the program if there is anything else.
   Report(int argc, char** argv);
 
   // What the usual size is multiplied by.
@@ -40,6 +41,7 @@ class Report {
   int rounds(int usual) const;
 
   // As best_cpu_ms(), and prints each job's cost, with the memory that it added in the first round.
+  // In turns, growth.py says how often each job runs in that round, and each run's cost is printed.
   std::vector<double> measure(int usual_rounds, const std::vector<Job>& jobs) const;
   // For growth.py, which compares two sizes.
   static void cost(std::string_view job, const Work& work, double cpu_ms, double memory_mb);
@@ -56,7 +58,10 @@ class Report {
   void target(std::string_view what, double value, std::string_view unit, std::string_view bound, double limit,
               bool met);
 
+  bool takes_turns(const Job& job) const;
+
   uint64_t scale_ = 1;
+  bool is_in_turns_ = false;
   bool missed_ = false;
 };
 
