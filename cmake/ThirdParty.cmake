@@ -9,7 +9,7 @@ endif()
 # A digest of all that decides what the recipe in cmake/third_party/`name` yields.
 function(etwlens_recipe_key name flags result)
   file(GLOB inputs "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/third_party/${name}/*")
-  list(APPEND inputs ${CMAKE_TOOLCHAIN_FILE})
+  list(APPEND inputs "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/third_party/DebianSource.cmake" ${CMAKE_TOOLCHAIN_FILE})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
   set(facts "${CMAKE_SYSTEM_NAME} ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${flags}")
   foreach(input IN LISTS inputs)

@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export PYTHONDONTWRITEBYTECODE=1
+export ETWLENS_CACHE=${ETWLENS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/etwlens}
 
 step() {
   printf '\n== %s (%d:%02d)\n' "$1" $((SECONDS / 60)) $((SECONDS % 60))

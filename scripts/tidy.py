@@ -3,6 +3,7 @@
 
 Runs clang-tidy on each unit or lone file, as the first of the build folders that has it compiles it. One that
 passed is not checked again, in any clone, until it, a file of ours that it includes, its flags or the checks change.
+The passes are kept in ETWLENS_CACHE, which scripts/lint sets.
 """
 import functools
 import hashlib
@@ -17,8 +18,7 @@ from pathlib import Path
 
 TIDY = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parents[1]
-USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-PASSES = Path(os.environ.get("ETWLENS_CACHE") or USER_CACHE / "etwlens") / "tidy"
+PASSES = Path(os.environ["ETWLENS_CACHE"], "tidy")
 OWN_INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
 
 

@@ -6,7 +6,6 @@ Run it to try forwarding by hand: it prints a configuration, and serves until Ct
 import contextlib
 import http.client
 import json
-import os
 import secrets
 import socket
 import subprocess
@@ -16,11 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import PATIENCE_SECONDS, ROOT, eventually
+from harness import CACHE, PATIENCE_SECONDS, ROOT, eventually
 
-CACHE = Path(
-    os.environ.get("ETWLENS_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "etwlens")
-)
 # Where `scripts/setup fleet` unpacks them.
 SERVER = CACHE / "clickhouse-server/usr/sbin/clickhouse-server"
 PROMTOOL = CACHE / "prometheus/usr/bin/promtool"

@@ -21,6 +21,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(
+    os.environ.get("ETWLENS_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "etwlens")
+)
 BINARY = Path(os.environ.get("ETWLENS_BINARY", ROOT / "build" / "etwlens")).resolve()
 LAUNCHER = shlex.split(os.environ.get("ETWLENS_LAUNCHER", ""))
 COMMAND = [*LAUNCHER, str(BINARY)]

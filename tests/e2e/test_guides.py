@@ -5,17 +5,13 @@ import re
 import shutil
 import subprocess
 import unittest
-from pathlib import Path
 
 import manual
-from harness import BINARY, PATIENCE_SECONDS, ROOT, Service, environment, posix_only
+from harness import BINARY, CACHE, PATIENCE_SECONDS, ROOT, Service, environment, posix_only
 
 END_OF_STEP = "END-OF-STEP"
 # PowerShell's tables have headings, and write 63.0 as 63.00.
 AMONG_HEADINGS = r"(\.00)? (.* )?"
-CACHE = Path(
-    os.environ.get("ETWLENS_CACHE") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "etwlens")
-)
 POWERSHELL = shutil.which("pwsh") or shutil.which("pwsh", path=CACHE / "powershell" / "bin")
 
 # The first guide sets the variables that the others use.
