@@ -53,3 +53,9 @@ def made_up_allocation(pid: int) -> bytes:
     """The process commits one page with VirtualAlloc."""
     record = struct.pack("<HBBHHIIq8xQQII", 2, 2, 0xC0, 56, 0x0262, 100, pid, 10_000, 0x10000, 4096, pid, 0x3000)
     return _buffer(_logfile_header(2, 0), 4) + _buffer(record, 0)
+
+
+def made_up_samples(count: int) -> bytes:
+    """Timer samples of thread 100, each at an address of its own."""
+    sample = struct.Struct("<HBBHHqQIH2x")
+    return _file([sample.pack(2, 0x11, 0xC0, sample.size, 0x0F2E, n + 1, 0x10000 + n, 100, 1) for n in range(count)])

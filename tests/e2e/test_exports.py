@@ -6,7 +6,7 @@ import io
 import json
 import sqlite3
 
-from etl import made_up_file
+from etl import made_up_file, made_up_samples
 from harness import ServiceTest
 
 DEMO = "/traces/demo"
@@ -35,6 +35,12 @@ class ExportTest(ServiceTest):
         self.assertEqual(len({event["id"] for event in json_lines(reply)}), 10_501)
         self.assertEqual(json.loads(reply.headers["Etwlens-Coverage"])["lost"]["events"], 3)
         self.assertIn("events.jsonl", reply.headers["Content-Disposition"])
+
+    def test_a_profile_of_several_pages_is_exported_whole(self):
+        top = self.service.add(made_up_samples(10_500)) + "/cpu/top"
+        lines = json_lines(self.service.call("GET", top, format="jsonl", group="instruction"))
+        self.assertEqual(len({line["name"] for line in lines}), 10_500)
+        self.assertEqual(lines, list(self.service.items(top, group="instruction", limit=4000)))
 
     def test_an_export_keeps_to_its_limit_and_filters(self):
         query = {"order": "desc", "limit": 100, "to": "2s"}

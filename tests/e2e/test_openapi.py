@@ -23,6 +23,7 @@ REAL_FILES = (
 )
 NO_PID = {"pid": 0xFFFFFFFC}
 # Only Windows can answer these: they reach into a process or the kernel. Their refusals are checked, with these values.
+# The unit tests check their other replies, against the fakes.
 WINDOWS_ONLY = {
     f"POST {API}/dumps/kernel": {},
     f"POST {API}/dumps/process": NO_PID,

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, ServiceTest, run
+from etl import made_up_file
+from harness import ROOT, Service, ServiceTest, run
+from test_damage import DAMAGED, overwrite
 from test_heap_sources import log
 from test_ipt import BASE, CODE, PATH, TRACE
 
@@ -123,3 +125,11 @@ class WindowsTextTest(ServiceTest):
         route = self.service.add(TRACE) + "/query"
         for sql, cause in (("SELECT\u00a01", "no-break space"), ("SELECT \u2018a\u2019", "curly quotes")):
             self.assertIn(cause, self.service.problem("POST", route, sql.encode())["remedy"])
+
+    def test_the_check_of_a_folder_that_a_kill_left(self):
+        with Service(data_dir=self.folder / "Daten") as service:
+            service.add(made_up_file(3000))
+        self.assertEqual(0, service.cli("check").returncode)
+        [trace] = service.data_dir.glob("traces/*.db")
+        overwrite(trace, trace.stat().st_size // 2, 8)
+        self.assertEqual(DAMAGED, service.cli("check").returncode)

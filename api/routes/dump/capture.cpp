@@ -16,7 +16,7 @@ Schema captured_dump_schema() {
       "CapturedDump",
       schema::object({{"trace", schema::text(), "The dump's own trace, which a decode takes as `dump`."},
                       {"name", schema::text(), "Its name."},
-                      {"time", schema::text(), "When it was taken, in RFC 3339."},
+                      {"time", schema::time(), "When it was taken."},
                       {"bytes", schema::integer(), "Its size on disk."},
                       {"pid", nullable_integer(), "The process, or null for the kernel."},
                       {"process", nullable_text(), "Its name."},

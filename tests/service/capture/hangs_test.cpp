@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "api/routes/probes.h"
 #include "decoder/waits/chains.h"
 #include "service/capture/dump/dump_probe.h"
 #include "service/capture/waits/wait_probe.h"
@@ -9,6 +10,7 @@
 #include "storage/queries/dump/stored_dump.h"
 #include "tests/support/errors.h"
 #include "tests/support/service/fake_hangs.h"
+#include "tests/support/service/probe_api.h"
 #include "tests/support/storage/test_store.h"
 
 namespace etwlens::capture {
@@ -103,6 +105,22 @@ TEST_CASE_FIXTURE(HungMachine, "hangs: the kernel is dumped only where the confi
   } else {
     CHECK(testing::error_from([&] { take(true); }).code() == ErrorCode::kDiskFull);
   }
+}
+
+TEST_CASE_FIXTURE(HungMachine, "hangs: waits and dumps are answered as their routes describe") {
+  table->chains = {{11, {{node_of(11), lock, node_of(21), lock, node_of(11)}, true}}};
+  WaitProbe wait_probe(probes.system(), table);
+  DumpProbe dump_probe(probes.system(), table, store.store(), {true});
+  testing::ProbeApi http;
+  api::add_live_wait_routes(http.routes(), wait_probe);
+  api::add_dump_capture_routes(http.routes(), store.store(), dump_probe);
+  CHECK(testing::contains(http.post("/waits").dump(), "deadlock"));
+
+  const std::string traced = store.add({});
+  http.post("/dumps/process?pid=40&trace=" + traced);
+  const bool has_room = os::free_space(store.folder()) > probes.machine.memory_bytes() / 4;
+  if (has_room) http.post("/dumps/kernel?trace=" + traced);
+  CHECK(http.get("/traces/" + traced + "/dumps")["items"].size() == (has_room ? 2 : 1));
 }
 
 }  // namespace

@@ -183,7 +183,7 @@ TEST_CASE_FIXTURE(Recording, "a schedule ends early, and says why") {
     CHECK(contains(ended(schedule)["reason"].get<std::string>(), "now belongs to heir.exe"));
   }
   SUBCASE("it is cancelled") {
-    CHECK(http.status("DELETE", route) == 200);
+    CHECK(http.json({"DELETE", "/api/v1" + route})["id"] == schedule["id"]);
     CHECK(http.get("/heap/schedules")["items"][0]["state"] == "cancelled");
   }
   CHECK(http.get(route)["snapshots"].size() == 1);

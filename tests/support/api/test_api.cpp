@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/routing/target.h"
 #include "storage/os/folder.h"
+#include "tests/support/api/reply_check.h"
 
 namespace etwlens::testing {
 
@@ -37,7 +39,13 @@ std::shared_ptr<FakeExchange> TestApi::begin(const TestCall& call) {
 api::Json TestApi::json(const TestCall& call) {
   const http::Response response = send(call);
   if (response.status / 100 != 2) throw std::runtime_error(call.target + ": " + response.body);
-  return api::Json::parse(response.body);
+  api::Json reply = api::Json::parse(response.body);
+  for (const api::RouteTable::Match& match : routes().match(api::parse_target(call.target).segments)) {
+    const api::Route& route = *match.route;
+    if (route.method == call.method && route.status == response.status && route.reply)
+      check_reply(reply, *route.reply, call.target + ' ');
+  }
+  return reply;
 }
 
 }  // namespace etwlens::testing

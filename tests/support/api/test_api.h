@@ -31,7 +31,7 @@ class TestApi {
 
   std::shared_ptr<FakeExchange> begin(const TestCall& call);
   http::Response send(const TestCall& call) { return begin(call)->response(); }
-  // The reply of a call that must succeed.
+  // The reply of a call that must succeed, and be as its route describes it.
   api::Json json(const TestCall& call);
 
  private:
