@@ -3,7 +3,7 @@ project(etwlens VERSION 0.1.0 LANGUAGES CXX)
 
 set(ETWLENS_SANITIZE "" CACHE STRING "The value for -fsanitize, such as address,undefined")
 option(ETWLENS_HARDEN "Compile the program and its libraries with defences against memory faults" OFF)
-option(ETWLENS_FUZZ "Build the fuzzer in place of the program and its tests" OFF)
+option(ETWLENS_FUZZ "Compile the layers for libFuzzer, and add the target `fuzzer`" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Layers.cmake)
@@ -11,11 +11,6 @@ include(cmake/Dependencies.cmake)
 include(cmake/WebAssets.cmake)
 include(cmake/WindowsResources.cmake)
 include(cmake/WprProfiles.cmake)
-
-if(ETWLENS_FUZZ)
-  include(cmake/Fuzzer.cmake)
-  return()
-endif()
 
 etwlens_layer(decoder LINK deps::fmt deps::zydis deps::pugixml deps::zlib "$<LINK_ONLY:deps::mspack>")
 etwlens_layer(storage LINK etwlens_decoder deps::sqlite deps::zstd deps::system)
@@ -42,3 +37,6 @@ include(cmake/Install.cmake)
 
 enable_testing()
 add_subdirectory(tests)
+if(NOT WIN32)
+  include(cmake/Fuzzer.cmake)
+endif()

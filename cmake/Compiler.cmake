@@ -33,6 +33,11 @@ if(ETWLENS_SANITIZE)
   add_link_options(-fsanitize=${ETWLENS_SANITIZE})
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # It would object to the inside of libstdc++ 12's std::stable_sort. A time in a precompiled header defeats ccache.
+  add_compile_options(-Wno-deprecated-declarations "SHELL:-Xclang -fno-pch-timestamp")
+endif()
+
 # The Windows linkers turn on ASLR and DEP unasked.
 if(ETWLENS_HARDEN AND MINGW)
   set(hardening -fstack-protector-strong)
@@ -47,7 +52,7 @@ function(etwlens_product_code target)
   target_compile_options(${target} PRIVATE ${hardening})
   if(MSVC)
     target_compile_options(${target} PRIVATE /W3)
-  else()
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                                              -Wno-missing-field-initializers -Werror)
   endif()

@@ -1,9 +1,6 @@
 # The libraries from Debian: as it packages them, or for Windows built from its sources.
-if(ETWLENS_FUZZ)
-  # The fuzzer does not link it.
-  set(cpprest "")
-elseif(ETWLENS_SANITIZE)
-  etwlens_third_party(cpprest "-O0 -g1 -fsanitize=${ETWLENS_SANITIZE}" cpprest)
+if(ETWLENS_SANITIZE)
+  etwlens_third_party(cpprest "-O0 -g1 -fsanitize=${ETWLENS_SANITIZE} -fno-sanitize=vptr" cpprest)
 else()
   etwlens_third_party(cpprest -O1 cpprest)
 endif()

@@ -1,38 +1,22 @@
-# The program `fuzzer`: the targets in tests/fuzz/, and as little of the product as they need.
-add_compile_options(-fsanitize=fuzzer-no-link -ffunction-sections -Wno-deprecated-declarations)
-
-function(etwlens_fuzzer_part name)
-  add_library(${name} OBJECT ${ARGN})
-  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${name} PUBLIC deps::fmt deps::zydis deps::pugixml deps::zlib deps::mspack
-                                       deps::sqlite deps::zstd)
-  etwlens_precompile(${name})
-endfunction()
-
-etwlens_sources(decoder decoder)
-etwlens_sources(storage storage)
-etwlens_sources(tests/fuzz targets)
-list(FILTER storage EXCLUDE REGEX "/storage/(check|live|queries/(export|rules|symbols))/")
+# The program `fuzzer`, of the targets in tests/fuzz/. It shares the layers' objects with the unit tests.
+if(NOT ETWLENS_FUZZ)
+  # Only so that clang-tidy knows how to parse them.
+  etwlens_sources(tests/fuzz targets)
+  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${targets})
+  target_link_libraries(fuzz_targets PRIVATE etwlens_api)
+  return()
+endif()
 
 # Where the targets spend their time. All else is left unoptimised, and compiles in half the time.
-set(hot_folders "base|etl|events(/payload|/sources)?|ipt/[a-z]+|pe|pdb|symbols|dump|unwind|heap")
-set(hot "/(decoder/(${hot_folders})|storage/chunks)/unit\\.cpp$")
-set(optimised ${decoder} ${storage})
-set(plain ${decoder} ${storage})
-list(FILTER optimised INCLUDE REGEX "${hot}")
-list(FILTER plain EXCLUDE REGEX "${hot}")
+set(hot decoder/traces decoder/programs storage/chunks)
+list(TRANSFORM hot REPLACE ".+" "${PROJECT_BINARY_DIR}/units/\\0/unit.cpp")
+set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
-set(routing arguments binding checking json_input paging request schema spelling target)
-list(TRANSFORM routing REPLACE ".+" "#include \"api/routing/\\0.cpp\"\n")
-list(JOIN routing "" routing)
-file(CONFIGURE OUTPUT routing.cpp CONTENT "${routing}")
-
-etwlens_fuzzer_part(fuzzer_optimised ${optimised})
-etwlens_fuzzer_part(fuzzer_plain ${plain} "${PROJECT_BINARY_DIR}/routing.cpp" api/printable.cpp ${targets}
-                    tests/decoder/ipt/random_program.cpp tests/support/made_up_dumps.cpp tests/support/temp_folder.cpp)
-target_compile_options(fuzzer_plain PRIVATE ${unoptimised})
-
-# The linker keeps the first copy of an inline function. What no target reaches may call what was left out.
-add_executable(fuzzer)
-target_link_libraries(fuzzer PRIVATE fuzzer_optimised fuzzer_plain)
+etwlens_sources(tests/fuzz targets)
+add_executable(fuzzer EXCLUDE_FROM_ALL ${targets} tests/decoder/ipt/random_program.cpp)
+target_link_libraries(fuzzer PRIVATE etwlens_api test_support)
+foreach(target etwlens_decoder etwlens_storage etwlens_api fuzzer)
+  target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link -ffunction-sections)
+endforeach()
+# libFuzzer reads the counters of all that is linked after each run.
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer -Wl,--gc-sections)

@@ -1,4 +1,4 @@
-option(ETWLENS_UNITS "Compile the files of each folder as one unit, in a third of the time" ON)
+option(ETWLENS_UNITS "Compile many files as one unit, in a quarter of the time" ON)
 
 # Sets `result` to the files below `folder` that belong to this platform.
 function(etwlens_files folder result)
@@ -12,6 +12,19 @@ function(etwlens_files folder result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Sets `result` to the unit of the file `name`: its layer, unless it lies in a large part or in one with its own flags.
+function(etwlens_unit_of name result)
+  if(name MATCHES "^(decoder/cab|storage/(chunks|queries)|api/(export|http|routes)|service/(capture|cli))/")
+    set(${result} ${CMAKE_MATCH_1} PARENT_SCOPE)
+  elseif(name MATCHES "^decoder/(base|etl|events|ipt)/")
+    set(${result} decoder/traces PARENT_SCOPE)
+  elseif(name MATCHES "^decoder/(pe|pdb|symbols|dump|unwind|heap)/")
+    set(${result} decoder/programs PARENT_SCOPE)
+  elseif(name MATCHES "^((tests/(support/)?)?[a-z]+)/")
+    set(${result} ${CMAKE_MATCH_1} PARENT_SCOPE)
+  endif()
+endfunction()
+
 # Sets `result` to what is compiled for `folder`: its files, or units that include them. CMake's own unity files name
 # theirs by absolute paths, which would keep clones from sharing ccache's results.
 function(etwlens_sources folder result)
@@ -23,10 +36,10 @@ function(etwlens_sources folder result)
   set(units "")
   foreach(file IN LISTS files)
     cmake_path(RELATIVE_PATH file BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE name)
-    cmake_path(GET name PARENT_PATH unit)
     if(NOT ETWLENS_UNITS OR name MATCHES "${alone}")
       list(APPEND sources "${file}")
     else()
+      etwlens_unit_of(${name} unit)
       list(APPEND units "${unit}")
       string(APPEND "includes_of_${unit}" "#include \"${name}\"\n")
     endif()

@@ -34,6 +34,9 @@ function(etwlens_third_party name flags result)
 
   message(STATUS "Building ${name} into ${prefix}. This happens once and takes a minute or two.")
   set(work "${prefix}/work")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    set(CMAKE_CXX_COMPILER g++)  # clang 22 refuses Boost 1.74's asio timers
+  endif()
   file(REMOVE_RECURSE "${prefix}")
   execute_process(
     COMMAND "${CMAKE_COMMAND}" -G Ninja -S "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/third_party/${name}" -B "${work}"

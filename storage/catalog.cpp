@@ -5,7 +5,7 @@
 namespace etwlens::storage {
 namespace {
 
-constexpr std::array<std::string_view, 1> kSteps = {R"sql(
+constexpr std::array<std::string_view, 1> kCatalogSteps = {R"sql(
 CREATE TABLE traces(position INTEGER PRIMARY KEY, id TEXT UNIQUE, name TEXT, by_hand INTEGER, deleted INTEGER);
 CREATE TABLE artifacts(position INTEGER PRIMARY KEY, id TEXT UNIQUE, kind INTEGER, name TEXT, key TEXT, bytes INTEGER,
   checksum INTEGER);
@@ -13,7 +13,7 @@ CREATE TABLE artifacts(position INTEGER PRIMARY KEY, id TEXT UNIQUE, kind INTEGE
 
 }  // namespace
 
-const sqlite::StoredFormat kCatalogFormat{.name = "catalogue", .application_id = 0x45544C43, .steps = kSteps};
+const sqlite::StoredFormat kCatalogFormat{.name = "catalogue", .application_id = 0x45544C43, .steps = kCatalogSteps};
 
 Catalog::Catalog(const std::string& path) : database_(path, sqlite::Database::Access::kCreate) {
   kCatalogFormat.migrate(database_);

@@ -44,13 +44,6 @@ foreach(layer decoder storage api service)
   endif()
 endforeach()
 
-# Here only so that clang-tidy knows how to parse them. The preset `fuzz` builds them.
-if(NOT WIN32)
-  etwlens_sources(tests/fuzz fuzz_targets)
-  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
-  target_link_libraries(fuzz_targets PRIVATE etwlens_api)
-endif()
-
 # Each bench/NAME_bench.cpp is a program, and the other files there are shared by all of them.
 etwlens_sources(tests/bench bench_helpers)
 set(benchmarks ${bench_helpers})

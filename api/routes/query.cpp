@@ -39,7 +39,7 @@ Nanos requested_timeout(const Request& request) {
   return *timeout;
 }
 
-Json row_json(const std::vector<storage::Cell>& cells) {
+Json cells_json(const std::vector<storage::Cell>& cells) {
   Json row = Json::array();
   for (const storage::Cell& cell : cells) row.push_back(std::visit(CellJson(), cell));
   return row;
@@ -60,7 +60,7 @@ void write_rows(storage::SqlRows& rows, const RowFormat& format, Output& output)
   if (&format == &kCsv) write_csv_row(names, output);
   for (std::vector<storage::Cell> cells; rows.next(cells);) {
     if (&format == &kCsv) {
-      write_csv_row(row_json(cells), output);
+      write_csv_row(cells_json(cells), output);
       continue;
     }
     Json object = Json::object();
@@ -92,7 +92,7 @@ Reply run_query(storage::Store& store, const Request& request) {
                 {"rows", Json::array()},
                 {"coverage", coverage_json(reader.info(), reader.info().span())}};
   Json& rows = reply["rows"];
-  for (const std::vector<storage::Cell>& cells : result.rows) rows.push_back(row_json(cells));
+  for (const std::vector<storage::Cell>& cells : result.rows) rows.push_back(cells_json(cells));
   return reply;
 }
 

@@ -11,7 +11,7 @@
 namespace etwlens::storage {
 namespace {
 
-constexpr int kLevel = 1;
+constexpr int kCompressionLevel = 1;
 constexpr uint64_t kMaxPlainBytes = 1U << 30;
 
 // Contexts are costly to make, so those that are idle are kept. They are not thread_local, because MinGW frees such a
@@ -60,7 +60,7 @@ class Contexts {
 ByteBuffer compress(Bytes plain) {
   const Contexts contexts;
   ZSTD_CCtx* const context = contexts.compression();
-  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, kLevel);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, kCompressionLevel);
   ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
   const size_t room = ZSTD_compressBound(plain.size());
   const auto packed = std::make_unique_for_overwrite<uint8_t[]>(room);  // NOLINT(*-avoid-c-arrays)

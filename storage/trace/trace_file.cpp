@@ -10,7 +10,7 @@
 namespace etwlens::storage {
 namespace {
 
-constexpr std::array<std::string_view, 1> kSteps = {R"sql(
+constexpr std::array<std::string_view, 1> kTraceSteps = {R"sql(
 CREATE TABLE trace(name TEXT, kind TEXT, session TEXT, made_up INTEGER, always_on INTEGER, by_hand INTEGER,
   revision INTEGER, start INTEGER, first_ts INTEGER, last_ts INTEGER, events INTEGER, last_event_id INTEGER,
   os_build INTEGER, cpus INTEGER, pointer_size INTEGER, whole_from INTEGER, losses BLOB, anchors BLOB);
@@ -81,7 +81,7 @@ void for_each_member(Type& type, const Visit& visit) {
 
 }  // namespace
 
-const sqlite::StoredFormat kTraceFormat{.name = "trace file", .application_id = 0x45544C54, .steps = kSteps};
+const sqlite::StoredFormat kTraceFormat{.name = "trace file", .application_id = 0x45544C54, .steps = kTraceSteps};
 
 void reset_derived_tables(sqlite::Database& database, std::optional<Nanos> whole_from) {
   for (const std::string table : {"process_records", "thread_records", "image_records"}) {

@@ -11,16 +11,16 @@
 namespace etwlens::capture {
 namespace {
 
-using State = api::SnapshotSchedule::State;
+using ScheduleState = api::SnapshotSchedule::State;
 using SteadyClock = std::chrono::steady_clock;
 
-constexpr size_t kIdBytes = 6;
+constexpr size_t kScheduleIdBytes = 6;
 constexpr std::chrono::nanoseconds kExitCheckInterval = std::chrono::seconds(1);
 
 }  // namespace
 
 void SnapshotSchedules::Entry::cancel() {
-  if (schedule.state == State::kRunning) schedule.state = State::kCancelled;
+  if (schedule.state == ScheduleState::kRunning) schedule.state = ScheduleState::kCancelled;
   worker->cancel();
 }
 
@@ -34,7 +34,7 @@ api::SnapshotSchedule SnapshotSchedules::add(const std::string& trace, const Tar
                                              uint32_t count) {
   std::list<Entry> dropped;  // its thread is joined once the mutex is free
   const std::lock_guard lock(mutex_);
-  const auto is_running = [](const Entry& entry) { return entry.schedule.state == State::kRunning; };
+  const auto is_running = [](const Entry& entry) { return entry.schedule.state == ScheduleState::kRunning; };
   const auto running = static_cast<size_t>(std::ranges::count_if(entries_, is_running));
   if (running >= kMaxRunningSchedules) {
     throw Error(ErrorCode::kTooLarge, fmt::format("At most {} schedules run at once.", kMaxRunningSchedules),
@@ -46,7 +46,7 @@ api::SnapshotSchedule SnapshotSchedules::add(const std::string& trace, const Tar
 
   std::list<Entry> added(1);
   api::SnapshotSchedule& schedule = added.front().schedule;
-  schedule = {'s' + os::random_hex(kIdBytes), trace, target.pid, interval, count};
+  schedule = {'s' + os::random_hex(kScheduleIdBytes), trace, target.pid, interval, count};
   added.front().worker.emplace([this, &schedule, target](Background& self) { run(schedule, target, self); });
   entries_.splice(entries_.end(), added);
   return schedule;
@@ -80,9 +80,9 @@ void SnapshotSchedules::run(api::SnapshotSchedule& schedule, const Target& targe
   }
   // The progress does not tell whether it was cancelled on request: a trace also cancels its readers.
   const std::lock_guard lock(mutex_);
-  if (schedule.state != State::kRunning) return;
+  if (schedule.state != ScheduleState::kRunning) return;
   if (failure) log::warning(fmt::format("The heap snapshots of {} ended early. {}", target.label(), failure->detail()));
-  schedule.state = failure ? State::kFailed : State::kDone;
+  schedule.state = failure ? ScheduleState::kFailed : ScheduleState::kDone;
   schedule.failure = failure;
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds kPollInterval{20};
+constexpr std::chrono::milliseconds kSnapshotPollInterval{20};
 constexpr size_t kEventsPerBatch = 2048;  // 32 MiB
 
 // A stream of a version that we cannot parse has no totals, and asking again would not help.
@@ -50,7 +50,7 @@ class Arrivals {
     SteadyClock::time_point due = SteadyClock::now() + patience;
     do {
       progress_.check();
-      store_.wait_for_commit(trace_, revision_, kPollInterval);
+      store_.wait_for_commit(trace_, revision_, kSnapshotPollInterval);
       const storage::TraceInfo now = store_.trace(trace_);
       if (now.revision != revision_) newest = look(is_wanted);
       if (now.state != storage::TraceState::kRecording || (newest && has_all_arrived(*newest))) break;
@@ -83,7 +83,7 @@ class SnapshotTaker::Turn {
   Turn(SnapshotTaker& taker, uint32_t pid, const Progress& progress) : taker_(taker), pid_(pid) {
     while (!try_to_begin()) {
       progress.check();
-      std::this_thread::sleep_for(kPollInterval);
+      std::this_thread::sleep_for(kSnapshotPollInterval);
     }
   }
   Turn(const Turn&) = delete;

@@ -21,7 +21,7 @@ constexpr std::string_view kHeapEvents = "heap_events";
 constexpr uint8_t kVerbose = 5;
 constexpr uint64_t kProcessorPowerKeywords = 0x97;  // Perf, Diag, PowerDiagnostics, SleepStudy and PerfDiag
 
-struct Source {
+struct SourceRecipe {
   std::string_view name;
   std::string_view summary;
   std::vector<GroupMask> masks;
@@ -53,8 +53,8 @@ std::vector<ProviderPlan> power_providers() {
   return {processor, builtin_provider(providers::kKernelTimer)};
 }
 
-const std::vector<Source>& sources() {
-  static const std::vector<Source> table = {
+const std::vector<SourceRecipe>& sources() {
+  static const std::vector<SourceRecipe> table = {
       {"processes", "Processes and threads, starting and ending. Every session has it.", {kProcess, kThread}, true},
       {"loader", "Programs, libraries and drivers, loading and unloading.", {kLoader}, true},
       {kProcessorTrace, "Intel Processor Trace: the path that led to each trigger."},
@@ -145,20 +145,20 @@ Error unknown_source(std::string_view name) {
     return unknown_name("source", name, {}, fmt::format("It is a preset: give profile={}.", preset->name));
   }
   std::vector<std::string> known;
-  for (const Source& source : sources()) known.emplace_back(source.name);
+  for (const SourceRecipe& source : sources()) known.emplace_back(source.name);
   return unknown_name(
       "source", name, known,
       fmt::format("The sources are {}. Any other provider goes in `providers`.", api::list_of(known, "and")));
 }
 
-const Source* source_with(const Guid& provider) {
-  for (const Source& source : sources()) {
+const SourceRecipe* source_with(const Guid& provider) {
+  for (const SourceRecipe& source : sources()) {
     if (std::ranges::count(source.providers, provider, &ProviderPlan::guid) > 0) return &source;
   }
   return nullptr;
 }
 
-bool is_on(const Source& source, const Plan& plan) {
+bool is_on(const SourceRecipe& source, const Plan& plan) {
   if (source.name == kProcessorTrace) return plan.processor_trace.has_value();
   if (source.name == kHeapEvents) return plan.heap_events.has_value();
   const auto is_set = [&plan](GroupMask mask) { return plan.masks.has(mask); };
@@ -167,7 +167,7 @@ bool is_on(const Source& source, const Plan& plan) {
          std::ranges::any_of(plan.providers, is_own);
 }
 
-bool speaks_soon(const Source& source, const Plan& plan) {
+bool speaks_soon(const SourceRecipe& source, const Plan& plan) {
   if (source.name != kProcessorTrace) return source.speaks_soon && plan.masks.has(source.masks.front());
   const auto is_constant = [](HookId hook) { return hook == hooks::kContextSwitch || hook == hooks::kSample; };
   return plan.processor_trace->pids.empty() && std::ranges::any_of(plan.processor_trace->triggers, is_constant);
@@ -180,7 +180,7 @@ std::string_view source_name_of(HookId hook) {
   if (group == providers::kStackWalk) return "stacks";
   const std::optional<GroupMask> mask = events::switch_of(hook);
   if (!mask) return "";
-  for (const Source& source : sources()) {
+  for (const SourceRecipe& source : sources()) {
     if (std::ranges::count(source.masks, *mask) + std::ranges::count(source.related_masks, *mask) > 0)
       return source.name;
   }
@@ -196,7 +196,7 @@ std::vector<std::string_view> source_names_by_hook() {
 }  // namespace
 
 void add_source(Draft& draft, std::string_view name) {
-  const Source* source = find_named(sources(), trim(name));
+  const SourceRecipe* source = find_named(sources(), trim(name));
   if (source == nullptr) throw unknown_source(name);
   if (source->name == kProcessorTrace && !draft.processor_trace) draft.processor_trace.emplace();
   if (source->name == kHeapEvents && !draft.plan.heap_events) draft.plan.heap_events.emplace();
@@ -217,7 +217,7 @@ bool add_preset(Draft& draft, std::string_view name) {
 
 std::vector<PlannedSource> sources_in(const Plan& plan) {
   std::vector<PlannedSource> planned;
-  for (const Source& source : sources()) {
+  for (const SourceRecipe& source : sources()) {
     if (is_on(source, plan)) planned.push_back({std::string(source.name), speaks_soon(source, plan)});
   }
   // Windows accepts a mistyped GUID, so silence is the only sign of one.
@@ -239,14 +239,14 @@ std::string_view source_of(const Plan& plan, const EventType& type) {
   static const std::vector<std::string_view> by_hook = source_names_by_hook();
   if (const std::optional<HookId> hook = events::hook_of(type); hook && !by_hook[*hook].empty()) return by_hook[*hook];
   if (type.provider == providers::kHeapRange) return kHeapEvents;
-  if (const Source* source = source_with(type.provider)) return source->name;
+  if (const SourceRecipe* source = source_with(type.provider)) return source->name;
   const auto provider = std::ranges::find(plan.providers, type.provider, &ProviderPlan::guid);
   return provider == plan.providers.end() ? std::string_view("other") : provider->name;
 }
 
 api::ProfileCatalog profile_catalog() {
   api::ProfileCatalog catalog;
-  for (const Source& source : sources()) catalog.sources.push_back({source.name, source.summary});
+  for (const SourceRecipe& source : sources()) catalog.sources.push_back({source.name, source.summary});
   for (const Preset& preset : presets()) {
     catalog.presets.push_back({preset.name, preset.summary, {}, preset_as_wprp(preset.name)});
     for (const PlannedSource& source : make_plan({.profile = std::string(preset.name)}).sources) {

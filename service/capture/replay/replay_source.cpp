@@ -54,7 +54,7 @@ class ReplaySource final : public Source {
                   "Choose a complete trace, or stop the session that is recording this one.");
     }
     for (const std::string& warning : trace.warnings) sink.warn(warning);
-    for (const auto& [name, value] : trace.facts) sink.set_fact(name, value);
+    for (const auto& [fact, value] : trace.facts) sink.set_fact(fact, value);
     if (!trace.losses.empty()) sink.warn("The replayed trace had lost events, which are missing here too.");
     started_ = time_.steady();
     thread_ = std::thread([this, &sink, id = trace.id] { sink.finished(play(id, sink)); });

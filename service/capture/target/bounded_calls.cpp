@@ -13,7 +13,7 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds kCancelCheckInterval{20};
+constexpr std::chrono::milliseconds kCallCheckInterval{20};
 
 [[noreturn]] void throw_unresponsive(const Target& target) {
   throw Error(ErrorCode::kDeadline, fmt::format("The process {} did not answer in time.", target.label()),
@@ -48,7 +48,7 @@ void BoundedCalls::run_and_wait(const Target& target, std::chrono::milliseconds 
   const auto wait_for = [&](const State::Call& call) {
     progress.check();
     if (SteadyClock::now() >= std::min(due, call.due)) throw_unresponsive(target);
-    state_->call_ended.wait_for(lock, kCancelCheckInterval);
+    state_->call_ended.wait_for(lock, kCallCheckInterval);
   };
 
   while (running.contains(target.pid)) wait_for(running.at(target.pid));

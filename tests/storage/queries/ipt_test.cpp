@@ -14,16 +14,16 @@ namespace {
 using writers::At;
 using writers::Life;
 
-constexpr uint64_t kBase = 0xFFFFF80000100000;
-constexpr uint32_t kTid = 12;
+constexpr uint64_t kTracedBase = 0xFFFFF80000100000;
+constexpr uint32_t kTracedTid = 12;
 
 writers::OwnedEvent trace_after(At trigger) {
-  const ipt::Payload payload{.trigger_raw_time = trigger.time, .pid = 8, .tid = kTid};
+  const ipt::Payload payload{.trigger_raw_time = trigger.time, .pid = 8, .tid = kTracedTid};
   return {{trigger.time + 3, trigger.cpu}, ipt::processor_trace_type(), payload.serialize()};
 }
 
 writers::Image build(uint32_t time_stamp) {
-  return {.path = "net.sys", .base = kBase, .size = 0x3000, .time_stamp = time_stamp};
+  return {.path = "net.sys", .base = kTracedBase, .size = 0x3000, .time_stamp = time_stamp};
 }
 
 // Its one byte of code tells the build.
@@ -42,7 +42,7 @@ int build_seen(testing::TestStore& store, size_t event, const std::vector<ipt::P
   TraceReader reader = store.read();
   const IptInput input = IptSource(store.store(), reader, {images}).input(ipt_events(reader, {}, {}, 9).at(event).id);
   ByteBuffer code(1);
-  input.code().read(kBase + writers::PeSpec::kCodeRva, code);
+  input.code().read(kTracedBase + writers::PeSpec::kCodeRva, code);
   return code[0];
 }
 
@@ -50,8 +50,8 @@ int build_seen(testing::TestStore& store, size_t event, const std::vector<ipt::P
 
 TEST_CASE("the trigger is the event of the same time on the same processor, by WPR's name") {
   testing::TestStore store;
-  store.add({writers::system_call_enter({100, 0}, kBase), writers::context_switch({100, 1}, kTid, 99),
-             writers::stack_walk({100, 1}, {100, 8, kTid}, {kBase}), trace_after({100, 1}),
+  store.add({writers::system_call_enter({100, 0}, kTracedBase), writers::context_switch({100, 1}, kTracedTid, 99),
+             writers::stack_walk({100, 1}, {100, 8, kTracedTid}, {kTracedBase}), trace_after({100, 1}),
              writers::tcp(writers::Tcp::kSend, {200}, {}), trace_after({200}), trace_after({300})});
   TraceReader reader = store.read();
   std::vector<std::string> triggers;
@@ -87,10 +87,10 @@ TEST_CASE("events with the same modules share their code, and a reload ends that
 TEST_CASE("a full or bitmap kernel dump supplies the code of the build that it lists, and is refused for another") {
   testing::TestStore store;
   add_reload(store);
-  const uint64_t code = kBase + writers::PeSpec::kCodeRva;
+  const uint64_t code = kTracedBase + writers::PeSpec::kCodeRva;
   for (const auto type : {dump::KernelDumpType::kFull, dump::KernelDumpType::kKernelBitmap}) {
-    const std::vector<dump::Module> modules = {{kBase + 0x1000000, 0x100000, 9, 0, "ntoskrnl.exe"},
-                                               {kBase, 0x3000, 2, 0, "net.sys"}};
+    const std::vector<dump::Module> modules = {{kTracedBase + 0x1000000, 0x100000, 9, 0, "ntoskrnl.exe"},
+                                               {kTracedBase, 0x3000, 2, 0, "net.sys"}};
     const ByteBuffer file = writers::write_kernel_dump({.type = type, .modules = modules, .memory = {{code, {0xC3}}}});
     const IptCodeOptions options{.dump = store.import(file, {.name = "dump"}).id};
     TraceReader reader = store.read("test");

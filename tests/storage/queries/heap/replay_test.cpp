@@ -20,7 +20,6 @@
 namespace etwlens::storage {
 namespace {
 
-using heap::Source;
 using heap::Usage;
 using testing::contains;
 using testing::error_from;
@@ -59,14 +58,16 @@ OwnedEvent virtual_call(At at, uint64_t base, uint64_t size, uint32_t flags) {
 }
 
 struct ReplayFixture {
-  LoadedSnapshot replay(int64_t time, Source source = Source::kHeapEvents) {
+  LoadedSnapshot replay(int64_t time, heap::Source source = heap::Source::kHeapEvents) {
     TraceReader reader = store.read();
     const Process* const process = reader.index().processes.at(kReplayedPid, time * kTick);
     REQUIRE(process != nullptr);
     return replay_snapshot(reader, {source, process->id, time * kTick});
   }
 
-  Usage live(int64_t time, Source source = Source::kHeapEvents) { return replay(time, source).content.total(); }
+  Usage live(int64_t time, heap::Source source = heap::Source::kHeapEvents) {
+    return replay(time, source).content.total();
+  }
 
   testing::TestStore store;
 };
@@ -127,7 +128,7 @@ TEST_CASE_FIXTURE(ReplayFixture, "a replay keeps the processes of a reused pid a
   CHECK(live(2) == Usage{1, 100});
   CHECK(live(5) == Usage{1, 7});
   CHECK(replay(5).info.process_name == "b.exe");
-  CHECK(contains(error_from([&] { replay(5, Source::kVirtualAlloc); }).detail(), "no VirtualAlloc events"));
+  CHECK(contains(error_from([&] { replay(5, heap::Source::kVirtualAlloc); }).detail(), "no VirtualAlloc events"));
 }
 
 TEST_CASE_FIXTURE(ReplayFixture, "a replay tells of lost and of malformed events") {
@@ -151,12 +152,12 @@ TEST_CASE_FIXTURE(ReplayFixture, "a replay of VirtualAlloc counts pages once, an
              virtual_call({3}, 0x12000, 0x4000, kCommit), virtual_call({4}, 0x11000, 0x1000, kDecommit),
              virtual_call({.time = 5, .pointer_size = 4}, 0x40000, 0x1000, kCommit | kReserve),
              virtual_call({6}, 0x10000, 0, kRelease), virtual_call({7}, 0x40000, 0x1000, kRelease)});
-  CHECK(live(1, Source::kVirtualAlloc) == Usage{0, 0});
-  CHECK(live(3, Source::kVirtualAlloc) == Usage{2, 0x6000});
-  CHECK(live(4, Source::kVirtualAlloc) == Usage{3, 0x5000});
-  CHECK(replay(5, Source::kVirtualAlloc).content.heaps.at(0).reserved == 0x11000);
-  CHECK(live(6, Source::kVirtualAlloc) == Usage{1, 0x1000});
-  CHECK(live(7, Source::kVirtualAlloc) == Usage{0, 0});
+  CHECK(live(1, heap::Source::kVirtualAlloc) == Usage{0, 0});
+  CHECK(live(3, heap::Source::kVirtualAlloc) == Usage{2, 0x6000});
+  CHECK(live(4, heap::Source::kVirtualAlloc) == Usage{3, 0x5000});
+  CHECK(replay(5, heap::Source::kVirtualAlloc).content.heaps.at(0).reserved == 0x11000);
+  CHECK(live(6, heap::Source::kVirtualAlloc) == Usage{1, 0x1000});
+  CHECK(live(7, heap::Source::kVirtualAlloc) == Usage{0, 0});
 }
 
 TEST_CASE("the address ranges of a replay agree with a table of each address") {
