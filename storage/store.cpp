@@ -147,8 +147,14 @@ std::shared_ptr<Trace> Store::find(const std::string& id_or_name) const {
 TraceReader Store::read(const std::string& id_or_name, Progress& progress) {
   const std::shared_ptr<Trace> trace = find(id_or_name);
   if (trace->state() == TraceState::kUnreadable) {
-    const std::vector<std::string> why = trace->info().warnings;
-    throw Error(ErrorCode::kConflict, why.at(0), why.at(1));
+    // The cause may have passed, as a full disk does.
+    const Trace::Visit visit(trace, progress);
+    try {
+      trace->publish(load_info(trace->id()));
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kDiskFull) throw;
+      throw Error(ErrorCode::kConflict, error.detail(), error.remedy());
+    }
   }
   return {trace, progress, *symbols_, *heaps_,
           [&](sqlite::Database& file) { return indexes_.begin_read(file, trace->id(), artifacts_.manifests()); }};

@@ -197,14 +197,25 @@ class Rounds:
     def verify(self) -> None:
         for session in self.service.items("/sessions"):
             self.service.ok("DELETE", f"/sessions/{session['id']}")
-        for trace in self.service.items("/traces"):
-            [[count]] = self.service.rows(f"/traces/{trace['id']}", "SELECT count(*) FROM events")
-            is_added = trace["name"].startswith("added-")
-            self.test.assertEqual(count, self.sizes[int(trace["name"][-1])] if is_added else trace["events"], trace)
         if self.filler:
+            self.count_events(may_lack_room=True)
             self.tidy_up("/traces", keep=KEPT_FOR_LATER_ROUNDS + 1)  # as a user would, to make room
             self.filler.unlink()
+        self.count_events(may_lack_room=False)
         self.promises.verify()
+
+    def count_events(self, may_lack_room: bool) -> None:
+        for listed in self.service.items("/traces"):
+            route = f"/traces/{listed['id']}"
+            try:
+                [[count]] = self.service.rows(route, "SELECT count(*) FROM events")
+            except Refusal as refusal:
+                if may_lack_room and refusal.status == DISK_FULL and not listed["name"].startswith("added-"):
+                    continue
+                raise
+            trace = self.service.get(route)
+            is_added = trace["name"].startswith("added-")
+            self.test.assertEqual(count, self.sizes[int(trace["name"][-1])] if is_added else trace["events"], trace)
 
     def tidy(self) -> None:
         for collection in ("/traces", "/artifacts", "/rules"):
@@ -232,3 +243,18 @@ class KillTest(unittest.TestCase):
             eventually(lambda: service.get(session)["state"] == "stopped")
             fill(disk / "filler", leave=0)
             self.assertEqual(service.rows(trace, "SELECT count(fields) FROM events"), [[101]])
+
+    def test_a_recording_whose_log_finds_no_room_is_read_once_there_is_some(self) -> None:
+        disk = self.enterContext(small_disk())
+        with Service(data_dir=disk / "data") as service:
+            service.add(made_up_file(100), "file")
+            session, trace = replay(service, "file")
+            eventually(lambda: service.get(session)["state"] == "stopped")
+            service.kill()
+            Path(f"{service.data_dir}{trace}.db-shm").unlink()
+            fill(disk / "filler", leave=0)
+            service.start()
+            self.assertEqual(service.problem("GET", f"{trace}/events")["status"], DISK_FULL)
+            (disk / "filler").unlink()
+            self.assertEqual(service.rows(trace, "SELECT count(fields) FROM events"), [[101]])
+            self.assertEqual(service.get(trace)["state"], "complete")
