@@ -1,12 +1,22 @@
 # shellcheck shell=bash
 # Sourced after common.sh.
 
+# Debian's Wine has no preloader, so Linux now and then puts its heap at 0x7ffe0000, where Windows has a fixed page.
+# Wine then exits with 1 before the program starts.
+keep_wine_from_random_addresses() {
+  setarch --addr-no-randomize true 2>/dev/null || return 0
+  printf '#!/bin/sh\nexec setarch --addr-no-randomize %s "$@"\n' "$(command -v wine)" |
+    install -D /dev/stdin "$WINEPREFIX/bin/wine"
+  PATH=$WINEPREFIX/bin:$PATH
+}
+
 # Makes a private Wine prefix, which lasts until the script ends. Wine's background processes keep the output of the
 # command that starts them open, so that must not be a pipe.
 start_wine() {
   WINEPREFIX=$(mktemp -d)
   export WINEPREFIX WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml=;winemenubuilder.exe=d;winedbg.exe=d" LC_ALL=C.UTF-8
   trap 'wineserver -k || true; wineserver -w; rm -rf "$WINEPREFIX"' EXIT
+  keep_wine_from_random_addresses
   {
     wine wineboot --init
     wine winecfg -v win10
