@@ -77,9 +77,8 @@ class AnalysisBench {
   int run() {
     fmt::print("\n{} made-up events\n", store_->trace("large").events);
     for (const char* table : {"network", "disk_io", "file_io", "hard_faults", "registry", "interrupts"}) {
-      report_.require(
-          store_.sql(fmt::format("SELECT count(*) FROM {}", table), "large", kPatient) == std::to_string(steps_),
-          fmt::format("{} has a row for each step", table));
+      report_.require(store_.sql(fmt::format("SELECT count(*) FROM {}", table), "large") == std::to_string(steps_),
+                      fmt::format("{} has a row for each step", table));
     }
     network();
     operations("disk", io::Source::kDisk);
@@ -91,8 +90,6 @@ class AnalysisBench {
   }
 
  private:
-  static constexpr storage::SqlLimits kPatient{.time = 600 * kNanosPerSecond};
-
   void add_trace(const std::string& name, uint64_t steps) {
     store_->add_trace({name, "etl"}, {.cpus = kBenchCpus, .pointer_size = 8}, [&](storage::TraceWriter& writer) {
       for (uint64_t step = 0; step < steps; ++step) {

@@ -59,8 +59,6 @@ class QueryBench {
   }
 
  private:
-  static constexpr storage::SqlLimits kPatient{.time = 600 * kNanosPerSecond};
-
   void newest(const std::string& whose, const std::string& condition) {
     const auto query = [&condition](std::string_view defeat) {
       return fmt::format("SELECT id, ts, name, fields FROM events WHERE {0}{1} ORDER BY {0}ts DESC, id DESC LIMIT 100",
@@ -75,12 +73,12 @@ class QueryBench {
   // At a larger size, each scan would take longer than all the questions.
   void check_against_scan(const std::string& quick, const std::string& scan) {
     if (report_.is_usual_size())
-      report_.require(store_.sql(quick) == store_.sql(scan, "latest", kPatient), "a scan gives the same: " + quick);
+      report_.require(store_.sql(quick) == store_.sql(scan), "a scan gives the same: " + quick);
   }
 
   // The cheapest full scan there is: one header column, no payload, no sorting.
   void compare_with_scan() {
-    ask("a full scan", [this] { store_.sql("SELECT count(*) FROM events WHERE +pid = 7", "latest", kPatient); });
+    ask("a full scan", [this] { store_.sql("SELECT count(*) FROM events WHERE +pid = 7"); });
     const std::vector<double> ms = report_.measure(kRounds, jobs_);
     for (size_t index = 0; index + 1 < ms.size(); ++index)
       report_.at_least(jobs_[index].name, ms.back() / ms[index], kTarget, "times");

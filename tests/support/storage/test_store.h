@@ -28,9 +28,9 @@ class TestStore {
   storage::TraceInfo import(Bytes file, const storage::ImportOptions& options = {.name = "test"});
   storage::TraceReader read(const std::string& trace = "latest") { return store_->read(trace, progress_); }
 
-  // The result as text: "1|a|NULL" for each row, parted by "; ".
+  // The result as text: "1|a|NULL" for each row, parted by "; ". It is patient, as a build may be slow.
   std::string sql(const std::string& statement, const std::string& trace = "latest",
-                  const storage::SqlLimits& limits = {});
+                  const storage::SqlLimits& limits = {.time = 600 * kNanosPerSecond});
 
  private:
   TempFolder folder_;
