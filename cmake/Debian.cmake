@@ -1,5 +1,6 @@
 # The libraries from Debian: as it packages them, or for Windows built from its sources.
 if(ETWLENS_SANITIZE)
+  # It reads its char buffers through its unsigned char interface, by design.
   etwlens_third_party(cpprest "-O0 -g1 -fsanitize=${ETWLENS_SANITIZE} -fno-sanitize=vptr" cpprest)
 else()
   etwlens_third_party(cpprest -O1 cpprest)

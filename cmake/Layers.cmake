@@ -1,4 +1,4 @@
-option(ETWLENS_UNITS "Compile many files as one unit, in a quarter of the time" ON)
+option(ETWLENS_UNITS "Compile many files as one unit, which is several times faster" ON)
 
 # Sets `result` to the files below `folder` that belong to this platform.
 function(etwlens_files folder result)
