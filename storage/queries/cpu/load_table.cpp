@@ -65,6 +65,18 @@ class LoadRows final : public RowSource {
         batch_.push_back({buckets.span(bucket).from, series.key.owner, busy});
     }
     std::ranges::stable_sort(batch_, std::ranges::greater(), &Load::ts);
+    if (batch_.empty()) skip_idle_time();
+  }
+
+  // In strides that double, since one wild time can stretch a trace over a century.
+  void skip_idle_time() {
+    for (Nanos stride = kSecondsPerBatch * kNanosPerSecond; stride < (left_.to - left_.from) / 2; stride *= 2) {
+      const Buckets ahead({left_.from, left_.from + stride}, 1);
+      const CpuUsage usage = cpu_usage(reader_, {}, ahead, evidence_, ScheduleGroup::kProcess);
+      if (std::ranges::any_of(usage.series, [](const CpuUsage::Series& series) { return !series.busy.empty(); }))
+        return;
+      left_.from += stride;
+    }
   }
 
   TraceReader& reader_;

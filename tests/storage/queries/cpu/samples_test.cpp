@@ -184,6 +184,17 @@ struct RealSamples {
 
 // Counted by an independent reader. PerfView's own count for the first file, 6,320, is its samples less the idle ones.
 // That reader counts a time and a thread once, though 26 times in the second file two samples share both.
+TEST_CASE("the load of each second passes quickly over a century without samples") {
+  constexpr int64_t kTicksPerSecond = 10'000'000;
+  constexpr int64_t kCentury = 3'155'760'000;
+  testing::TestStore store;
+  std::vector<writers::OwnedEvent> events;
+  for (const int64_t second : {int64_t{0}, int64_t{20'000}, kCentury / 3, kCentury})
+    events.push_back(writers::sample({second * kTicksPerSecond + 1}, 12, 0x1000));
+  store.add(events);
+  CHECK(store.sql("SELECT ts / 1000000000 FROM cpu_load", "latest", {}) == "0; 20000; 1051920000; 3155760000");
+}
+
 TEST_CASE("real traces have the samples that another reader counts") {
   const std::vector<RealSamples> files = {
       {"perfview-net.4.5.2.x64.etl", 79'528, 73'313 - 105, 6318,
