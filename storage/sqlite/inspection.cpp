@@ -15,6 +15,7 @@ namespace etwlens::sqlite {
 namespace {
 
 constexpr std::array<std::string_view, 3> kFileSuffixes = {"", "-journal", "-wal"};
+constexpr uint64_t kLogHeaderBytes = 32;
 constexpr size_t kCopiedAtOnce = 1 << 20;
 
 // Every byte is escaped, so that no path can pass for a host or a parameter.
@@ -47,7 +48,9 @@ Inspection::Inspection(const std::string& path) : database_(open(path)) {
 Database Inspection::open(const std::string& path) {
   require_content(path);
   if (!has_unfinished_change(path)) {
-    if (os::file_size(path + "-wal") == 0) return {uri_of(path, "immutable=1"), Database::Access::kReadOnly};
+    // A log of only its header holds no change, and SQLite cannot read it through a read-only index.
+    const bool is_log_empty = os::file_size(path + "-wal") <= kLogHeaderBytes;
+    if (is_log_empty) return {uri_of(path, "immutable=1"), Database::Access::kReadOnly};
     if (os::exists(path + "-shm")) return {uri_of(path, "readonly_shm=1"), Database::Access::kReadOnly};
   }
   const std::string copy = os::join(copy_.emplace().path(), base_name(path));

@@ -30,6 +30,7 @@ ROUNDS = int(os.environ.get("ETWLENS_KILL_ROUNDS", len(KINDS)))
 SEED = int(os.environ.get("ETWLENS_SEED", 1))
 KEPT_FOR_LATER_ROUNDS = 4
 DISK_FULL = 507
+LOG_HEADER_BYTES = 32
 RULE = {"when": "SELECT ts FROM events WHERE ts % 1000000000 = 5000000", "every": "100ms", "cooldown": "1ms"}
 
 
@@ -234,6 +235,16 @@ class KillTest(unittest.TestCase):
 
     def test_all_that_was_acknowledged_survives_on_a_full_disk_where_the_service_still_starts(self) -> None:
         Rounds(self, self.enterContext(small_disk())).run(max(len(KINDS), ROUNDS // 4))
+
+    def test_a_kill_just_after_a_logs_header_was_written_is_no_damage(self) -> None:
+        with Service() as service:
+            service.add(made_up_file(100), "file")
+            _, trace = replay(service, "file", speed=1, loop=True)
+            eventually(lambda: service.get(trace)["events"])
+            service.kill()
+            os.truncate(f"{service.data_dir}{trace}.db-wal", LOG_HEADER_BYTES)
+            check = service.cli("check")
+            self.assertEqual(check.returncode, 0, check.stdout)
 
     def test_a_recording_that_was_closed_can_be_read_on_a_full_disk(self) -> None:
         disk = self.enterContext(small_disk())
