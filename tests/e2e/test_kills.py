@@ -24,6 +24,7 @@ from etl import PROVIDER, made_up_file
 from harness import PATIENCE_SECONDS, Refusal, Service, eventually, posix_only, replay, stream
 from made_up_shard import MadeUpShard
 from promises import Promises
+from test_damage import record
 
 KINDS = ("recording", "importing", "expiry", "deletion", "forwarding")
 ROUNDS = int(os.environ.get("ETWLENS_KILL_ROUNDS", len(KINDS)))
@@ -211,7 +212,8 @@ class Rounds:
             try:
                 [[count]] = self.service.rows(route, "SELECT count(*) FROM events")
             except Refusal as refusal:
-                if may_lack_room and refusal.status == DISK_FULL and not listed["name"].startswith("added-"):
+                is_recording = route not in self.fixtures and not listed["name"].startswith("added-")
+                if may_lack_room and refusal.status == DISK_FULL and is_recording:
                     continue
                 raise
             trace = self.service.get(route)
@@ -250,8 +252,7 @@ class KillTest(unittest.TestCase):
         disk = self.enterContext(small_disk())
         with Service(data_dir=disk / "data") as service:
             service.add(made_up_file(100), "file")
-            session, trace = replay(service, "file")
-            eventually(lambda: service.get(session)["state"] == "stopped")
+            trace = record(service, "file", "recorded")
             fill(disk / "filler", leave=0)
             self.assertEqual(service.rows(trace, "SELECT count(fields) FROM events"), [[101]])
 
@@ -259,8 +260,7 @@ class KillTest(unittest.TestCase):
         disk = self.enterContext(small_disk())
         with Service(data_dir=disk / "data") as service:
             service.add(made_up_file(100), "file")
-            session, trace = replay(service, "file")
-            eventually(lambda: service.get(session)["state"] == "stopped")
+            trace = record(service, "file", "recorded")
             service.kill()
             Path(f"{service.data_dir}{trace}.db-shm").unlink()
             fill(disk / "filler", leave=0)
