@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
-#include <unordered_map>
 
 #include <fmt/core.h>
 
-#include "decoder/base/hash.h"
+#include "storage/queries/group_table.h"
 
 namespace etwlens::storage {
 namespace {
@@ -52,7 +51,7 @@ bool is_longer_run(const StoredInterrupt& left, const StoredInterrupt& right) {
 
 InterruptTotals total_interrupts(InterruptScan& scan, InterruptGrouping grouping) {
   InterruptTotals totals;
-  std::unordered_map<InterruptKey, InterruptTotal, OwnHash> groups;
+  GroupTable<InterruptKey, InterruptTotal> groups;
   while (const StoredInterrupt* const run = scan.next()) {
     if (!scan.began_in_range(*run)) continue;
     InterruptKey key = interrupt_key(*run, grouping);
@@ -63,9 +62,12 @@ InterruptTotals total_interrupts(InterruptScan& scan, InterruptGrouping grouping
     ++totals.count_by_kind[static_cast<size_t>(key.kind)];
     add_time(totals.time_by_kind[static_cast<size_t>(key.kind)], run->duration());
   }
-  totals.groups.reserve(groups.size());
-  for (const auto& [key, group] : std::map(groups.begin(), groups.end())) totals.groups.push_back(group);
-  std::ranges::stable_sort(totals.groups, std::greater(), &InterruptTotal::total);
+  auto sorted = groups.take();
+  std::ranges::sort(sorted, [](const auto& left, const auto& right) {
+    return std::tie(right.total.total, left.key) < std::tie(left.total.total, right.key);
+  });
+  totals.groups.reserve(sorted.size());
+  for (const auto& [key, group] : sorted) totals.groups.push_back(group);
   return totals;
 }
 

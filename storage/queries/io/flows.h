@@ -50,7 +50,7 @@ struct FlowTotal {
   uint64_t bytes() const { return sent_bytes + received_bytes; }
 };
 
-using Flow = RankedGroup<FlowKey, FlowTotal>;
+using Flow = KeyedTotal<FlowKey, FlowTotal>;
 using FlowTotals = Ranking<FlowKey, FlowTotal>;
 
 FlowTotals total_flows(PacketScan& scan, FlowGrouping grouping, FlowSort sort);

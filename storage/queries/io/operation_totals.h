@@ -52,7 +52,7 @@ struct IoTotal {
   uint64_t bytes() const { return read_bytes + write_bytes; }
 };
 
-using IoGroup = RankedGroup<IoKey, IoTotal>;
+using IoGroup = KeyedTotal<IoKey, IoTotal>;
 using IoTotals = Ranking<IoKey, IoTotal>;
 
 IoTotals total_io(IoScan& scan, IoGrouping grouping, IoSort sort);

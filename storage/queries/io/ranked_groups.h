@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <functional>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "decoder/base/hash.h"
+#include "storage/queries/group_table.h"
 
 namespace etwlens::storage {
 
@@ -15,16 +14,10 @@ namespace etwlens::storage {
 constexpr size_t kMaxRankedGroups = 65'536;
 
 template <typename Key, typename Total>
-struct RankedGroup {
-  Key key;
-  Total total;
-};
-
-template <typename Key, typename Total>
 struct Ranking {
   Total all;
-  std::vector<RankedGroup<Key, Total>> groups;  // the highest first
-  uint64_t folded = 0;                          // groups that were dropped, and are only in `all`
+  std::vector<KeyedTotal<Key, Total>> groups;  // the highest first
+  uint64_t folded = 0;                         // groups that were dropped, and are only in `all`
 };
 
 // Totals by key, in bounded memory. A group that ranks high survives however late in a long trace it appears.
@@ -44,38 +37,35 @@ class RankedGroups {
   }
 
   Ranking<Key, Total> finish() {
-    result_.groups.reserve(groups_.size());
-    for (const Entry& entry : ranked()) result_.groups.push_back({entry.group->first, std::move(entry.group->second)});
+    result_.groups = take_highest(groups_.size());
     return std::move(result_);
   }
 
  private:
-  using Groups = std::unordered_map<Key, Total, Hash>;
+  using Group = KeyedTotal<Key, Total>;
 
-  struct Entry {
-    Rank rank;
-    typename Groups::iterator group;
-  };
-
-  std::vector<Entry> ranked() {
-    std::vector<Entry> entries;
-    entries.reserve(groups_.size());
-    for (auto group = groups_.begin(); group != groups_.end(); ++group)
-      entries.push_back({rank_of_(group->second), group});
-    std::ranges::sort(entries, [](const Entry& left, const Entry& right) {
-      return std::tie(right.rank, left.group->first) < std::tie(left.rank, right.group->first);
+  // Leaves the table empty.
+  std::vector<Group> take_highest(size_t count) {
+    std::vector<Group> all = groups_.take();
+    std::vector<std::pair<Rank, Group*>> ranked;
+    ranked.reserve(all.size());
+    for (Group& group : all) ranked.emplace_back(rank_of_(group.total), &group);
+    std::ranges::sort(ranked, [](const auto& left, const auto& right) {
+      return std::tie(right.first, left.second->key) < std::tie(left.first, right.second->key);
     });
-    return entries;
+    std::vector<Group> highest;
+    highest.reserve(count);
+    for (size_t index = 0; index < count; ++index) highest.push_back(std::move(*ranked[index].second));
+    return highest;
   }
 
   void drop_lower_half() {
-    const std::vector<Entry> entries = ranked();
-    for (size_t index = entries.size() / 2; index < entries.size(); ++index) groups_.erase(entries[index].group);
-    result_.folded += entries.size() - groups_.size();
+    for (Group& group : take_highest(kMaxRankedGroups / 2)) groups_[group.key] = std::move(group.total);
+    result_.folded += kMaxRankedGroups - groups_.size();
   }
 
   std::function<Rank(const Total&)> rank_of_;
-  Groups groups_;
+  GroupTable<Key, Total, Hash> groups_;
   Ranking<Key, Total> result_;
 };
 
