@@ -39,7 +39,9 @@ ThreadTimeline::ThreadTimeline(sqlite::Database& database, std::span<const Sight
 }
 
 void ThreadTimeline::index_threads() {
+  first_seen_.reserve(threads_.size());
   for (const Thread& thread : threads_) {
+    first_seen_.push_back(thread.first_seen);
     std::span<const Thread>& lifetimes = by_tid_[thread.tid];
     if (lifetimes.empty() || lifetimes.back().pid != thread.pid) pids_and_tids_.emplace_back(thread.pid, thread.tid);
     lifetimes = {&thread - lifetimes.size(), &thread + 1};
@@ -64,7 +66,12 @@ std::vector<uint32_t> ThreadTimeline::tids_of(uint32_t pid) const {
 const Thread* ThreadTimeline::at(uint32_t tid, Nanos ts) const {
   const std::span<const Thread> lifetimes = lifetimes_of(tid);
   if (lifetimes.empty()) return nullptr;
-  return &*(std::ranges::upper_bound(lifetimes.begin() + 1, lifetimes.end(), ts, {}, &Thread::first_seen) - 1);
+  // A search without branches: scans ask for each event, and the processor would mispredict those of upper_bound.
+  auto found = static_cast<size_t>(lifetimes.data() - threads_.data());
+  for (size_t left = lifetimes.size(); left > 1; left -= left / 2) {
+    found += static_cast<size_t>(first_seen_[found + left / 2] <= ts) * (left / 2);
+  }
+  return &threads_[found];
 }
 
 uint32_t ThreadTimeline::pid_of(Subject subject, Nanos ts) const {

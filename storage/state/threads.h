@@ -43,6 +43,7 @@ class ThreadTimeline {
   void index_threads();
 
   std::vector<Thread> threads_;
+  std::vector<Nanos> first_seen_;  // of each thread, close together for the search
   std::unordered_map<uint32_t, std::span<const Thread>> by_tid_;
   std::vector<std::pair<uint32_t, uint32_t>> pids_and_tids_;  // sorted
 };

@@ -124,6 +124,20 @@ TEST_CASE("a sample belongs to its thread's latest earlier record, even an End, 
   CHECK(store.sql("SELECT pid FROM threads WHERE tid = 12") == "8; 20");
 }
 
+TEST_CASE("each of a tid's lifetimes gets its own samples, however many there are") {
+  std::vector<OwnedEvent> events;
+  for (uint32_t tid = 1; tid <= 20; ++tid) {
+    for (uint32_t life = 1; life <= tid; ++life) {
+      const int64_t start = 10 * int64_t{life};
+      events.push_back(thread(Life::kStart, {start}, {.pid = life, .tid = tid}));
+      for (const int64_t time : {start, start + 9}) events.push_back(sample({time}, tid, life));
+    }
+  }
+  TestStore store;
+  store.add(events);
+  CHECK(store.sql("SELECT count(*), sum(pid = ts / 1000) FROM events WHERE name = 'PerfInfo/Sample'") == "420|420");
+}
+
 TEST_CASE("an address is named by the module that was there at the time") {
   const Image first{.path = "\\SystemRoot\\first.sys", .base = kKernelBase, .size = 0x2000, .time_stamp = 0xABC};
   const Image second{.path = "\\SystemRoot\\second.sys", .base = kKernelBase + 0x1000, .size = 0x2000};
