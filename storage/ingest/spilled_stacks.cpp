@@ -1,15 +1,14 @@
 #include "storage/ingest/spilled_stacks.h"
 
 #include <algorithm>
-#include <cstring>
-
-#include "storage/sqlite/database.h"
+#include <iterator>
 
 namespace etwlens::storage {
 namespace {
 
-constexpr size_t kSlotsPerBlock = 250;    // they fill a page
 constexpr unsigned kFilterWordBits = 21;  // 16 MB, which err for 0.7 % at 8 million parts
+constexpr unsigned kHashRangeBits = 18;   // 2 MB, with which a search among as many reads 500 bytes
+constexpr uint64_t kSlotsPerMergeStep = 4096;
 
 size_t filter_word_of(uint64_t hash) {
   return hash >> (64 - kFilterWordBits);
@@ -19,87 +18,59 @@ uint64_t filter_bits_of(uint64_t hash) {
   return uint64_t{1} << hash % 64 | uint64_t{1} << (hash >> 6) % 64 | uint64_t{1} << (hash >> 12) % 64;
 }
 
-// Signed, and in the same order.
-int64_t block_key_of(uint64_t hash) {
-  return static_cast<int64_t>(hash ^ uint64_t{1} << 63);
+size_t hash_range_of(uint64_t hash) {
+  return hash >> (64 - kHashRangeBits);
 }
 
-// SQLite makes a nameless database in the system's temporary folder, where it vanishes even after a crash.
-sqlite::Database create_block_table() {
-  sqlite::Database database("", sqlite::Database::Access::kCreatePlain);
-  database.execute(
-      "PRAGMA page_size = 4096; PRAGMA journal_mode = OFF; PRAGMA cache_size = -2048;"
-      "CREATE TABLE blocks(last_hash INTEGER PRIMARY KEY, slots BLOB); BEGIN");
-  return database;
+Bytes bytes_of_slots(std::span<const StackSlot> slots) {
+  return {reinterpret_cast<const uint8_t*>(slots.data()), slots.size_bytes()};
 }
 
 }  // namespace
 
-class SpilledStacks::File {
- public:
-  // In order of hash. Of those that share one, the first is kept.
-  void append(const StackSlot& slot) {
-    if (!unwritten_.empty() && unwritten_.back().hash == slot.hash) return;
-    if (unwritten_.size() == kSlotsPerBlock) flush();
-    unwritten_.push_back(slot);
-  }
-
-  void flush() {
-    if (unwritten_.empty()) return;
-    insert_.run(block_key_of(unwritten_.back().hash),
-                Bytes(reinterpret_cast<const uint8_t*>(unwritten_.data()), std::span(unwritten_).size_bytes()));
-    unwritten_.clear();
-  }
-
-  // Reading goes on with the block that would hold that hash.
-  void seek(uint64_t hash) { select_.with(block_key_of(hash)); }
-
-  // Empty at the end. It lasts until the next call.
-  std::span<const StackSlot> read_block() {
-    if (!select_.step()) return {};
-    const Bytes bytes = select_.blob(0);
-    block_.resize(bytes.size() / sizeof(StackSlot));
-    std::memcpy(block_.data(), bytes.data(), std::span(block_).size_bytes());
-    return block_;
-  }
-
- private:
-  sqlite::Database database_ = create_block_table();
-  sqlite::Statement insert_ = database_.prepare("INSERT INTO blocks VALUES(?, ?)");
-  sqlite::Statement select_ = database_.prepare("SELECT slots FROM blocks WHERE last_hash >= ? ORDER BY last_hash");
-  std::vector<StackSlot> unwritten_;
-  std::vector<StackSlot> block_;
-};
-
-SpilledStacks::SpilledStacks() : file_(std::make_unique<File>()), filter_(size_t{1} << kFilterWordBits) {}
-
-SpilledStacks::~SpilledStacks() = default;
+SpilledStacks::SpilledStacks() : filter_(size_t{1} << kFilterWordBits), starts_((size_t{1} << kHashRangeBits) + 1) {}
 
 void SpilledStacks::add(std::span<const StackSlot> slots) {
+  file_ = merged_with(slots);
   for (const StackSlot& slot : slots) filter_[filter_word_of(slot.hash)] |= filter_bits_of(slot.hash);
-  auto merged = std::make_unique<File>();
-  auto next = slots.begin();
-  file_->seek(0);
-  for (auto block = file_->read_block(); !block.empty(); block = file_->read_block()) {
-    for (const StackSlot& earlier : block) {
-      while (next != slots.end() && next->hash < earlier.hash) merged->append(*next++);
-      merged->append(earlier);
-    }
+  size_t before = 0;
+  for (size_t range = 0; range < starts_.size(); ++range) {
+    while (before < slots.size() && hash_range_of(slots[before].hash) < range) ++before;
+    starts_[range] += before;
   }
-  while (next != slots.end()) merged->append(*next++);
-  merged->flush();
-  file_ = std::move(merged);
+}
+
+sqlite::NamelessFile SpilledStacks::merged_with(std::span<const StackSlot> slots) {
+  sqlite::NamelessFile merged;
+  std::vector<StackSlot> step;
+  for (uint64_t first = 0; first < starts_.back(); first += kSlotsPerMergeStep) {
+    const std::span<const StackSlot> earlier = read(first, std::min(first + kSlotsPerMergeStep, starts_.back()));
+    const std::span among(slots.begin(), std::ranges::upper_bound(slots, earlier.back().hash, {}, &StackSlot::hash));
+    step.clear();
+    std::ranges::merge(earlier, among, std::back_inserter(step), {}, &StackSlot::hash, &StackSlot::hash);
+    merged.append(bytes_of_slots(step));
+    slots = slots.subspan(among.size());
+  }
+  merged.append(bytes_of_slots(slots));
+  return merged;
 }
 
 bool SpilledStacks::may_hold(uint64_t hash) const {
   return (~filter_[filter_word_of(hash)] & filter_bits_of(hash)) == 0;
 }
 
-std::optional<StackSlot> SpilledStacks::find(uint64_t hash) {
-  file_->seek(hash);
-  const std::span<const StackSlot> block = file_->read_block();
-  const auto found = std::ranges::lower_bound(block, hash, {}, &StackSlot::hash);
-  return found != block.end() && found->hash == hash ? std::optional(*found) : std::nullopt;
+std::optional<StackSlot> SpilledStacks::find(const StackFingerprint& fingerprint) {
+  const size_t range = hash_range_of(fingerprint[0]);
+  for (const StackSlot& slot : read(starts_[range], starts_[range + 1])) {
+    if (slot.matches(fingerprint)) return slot;
+  }
+  return std::nullopt;
+}
+
+std::span<const StackSlot> SpilledStacks::read(uint64_t first, uint64_t end) {
+  read_.resize(end - first);
+  file_.read(first * sizeof(StackSlot), {reinterpret_cast<uint8_t*>(read_.data()), read_.size() * sizeof(StackSlot)});
+  return read_;
 }
 
 }  // namespace etwlens::storage

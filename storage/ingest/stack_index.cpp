@@ -19,8 +19,8 @@ std::optional<uint64_t> StackIndex::find(const StackFingerprint& fingerprint) {
   for (size_t at = home_of(fingerprint[0]); !slots_[at].is_empty(); at = (at + 1) & (slots_.size() - 1)) {
     if (slots_[at].matches(fingerprint)) return slots_[at].part();
   }
-  const std::optional<StackSlot> spilled = may_be_spilled ? spilled_->find(fingerprint[0]) : std::nullopt;
-  if (!spilled || !spilled->matches(fingerprint)) return std::nullopt;
+  const std::optional<StackSlot> spilled = may_be_spilled ? spilled_->find(fingerprint) : std::nullopt;
+  if (!spilled) return std::nullopt;
   insert(*spilled);
   return spilled->part();
 }

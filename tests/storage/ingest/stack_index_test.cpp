@@ -39,6 +39,15 @@ TEST_CASE("a stack keeps its part however often the index has overflowed") {
   }
 }
 
+TEST_CASE("an overflow that is merged in many steps keeps every part") {
+  constexpr uint64_t kParts = 40'000;
+  StackIndex index(16'384);
+  for (uint64_t part = 1; part <= kParts; ++part) index.add(fingerprint_of({part}), part);
+  uint64_t found = 0;
+  for (uint64_t part = 1; part <= 2 * kParts; ++part) found += index.find(fingerprint_of({part})) == part ? 1 : 0;
+  CHECK(found == kParts);
+}
+
 TEST_CASE("half a fingerprint finds no part, in memory or in the file") {
   StackIndex index(4);
   for (uint64_t part = 1; part <= 10; ++part) index.add({part << 60, UINT64_MAX}, part);
