@@ -54,13 +54,16 @@ class LoadRows final : public RowSource {
     uint64_t busy = 0;
   };
 
+  std::vector<CpuUsage::Series> processes_in(const Buckets& buckets) {
+    return cpu_usage(reader_, {}, buckets, evidence_, ScheduleGroup::kProcess).series;
+  }
+
   void read_batch() {
     reader_.progress().check();
     const Nanos seconds = std::min((left_.to - left_.from) / kNanosPerSecond, kSecondsPerBatch);
     const Buckets buckets({left_.from, left_.from + seconds * kNanosPerSecond}, static_cast<size_t>(seconds));
     left_.from = buckets.range().to;
-    const CpuUsage usage = cpu_usage(reader_, {}, buckets, evidence_, ScheduleGroup::kProcess);
-    for (const CpuUsage::Series& series : usage.series) {
+    for (const CpuUsage::Series& series : processes_in(buckets)) {
       for (const auto& [bucket, busy] : series.busy)
         batch_.push_back({buckets.span(bucket).from, series.key.owner, busy});
     }
@@ -71,10 +74,7 @@ class LoadRows final : public RowSource {
   // In strides that double, since one wild time can stretch a trace over a century.
   void skip_idle_time() {
     for (Nanos stride = kSecondsPerBatch * kNanosPerSecond; stride < (left_.to - left_.from) / 2; stride *= 2) {
-      const Buckets ahead({left_.from, left_.from + stride}, 1);
-      const CpuUsage usage = cpu_usage(reader_, {}, ahead, evidence_, ScheduleGroup::kProcess);
-      if (std::ranges::any_of(usage.series, [](const CpuUsage::Series& series) { return !series.busy.empty(); }))
-        return;
+      if (!processes_in(Buckets({left_.from, left_.from + stride}, 1)).empty()) return;
       left_.from += stride;
     }
   }
