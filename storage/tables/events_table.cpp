@@ -63,7 +63,9 @@ constexpr auto kEventColumns = std::to_array<Column>({
 bool type_fits(const TypeInfo& type, const Constraint& constraint) {
   // Loose enough for every collation, NOCASE and RTRIM too. SQLite checks each row again.
   const auto is = [&constraint](const std::string& text) {
-    return !constraint.text || equals_ignoring_case(trim(text), trim(*constraint.text));
+    return !constraint.texts || std::ranges::any_of(*constraint.texts, [&text](const std::string& wanted) {
+      return equals_ignoring_case(trim(text), trim(wanted));
+    });
   };
   switch (constraint.column) {
     case kProvider: return is(type.provider);

@@ -63,7 +63,7 @@ class StackFramesTable final : public VirtualTable {
   double row_count() const override { return kUsualDepth; }
 
   std::unique_ptr<TableCursor> open(std::span<const Constraint> constraints, bool /*descending*/) override {
-    if (constraints.empty() || constraints.front().text) {
+    if (constraints.empty() || constraints.front().texts) {
       throw Error(ErrorCode::kInvalidArgument, "stack_frames needs the id of an event, as an integer.",
                   "Write it as a function: SELECT f.* FROM events e, stack_frames(e.id) f");
     }

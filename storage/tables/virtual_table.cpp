@@ -12,6 +12,10 @@ namespace {
 using Pushdown = Column::Pushdown;
 
 constexpr char kFirstColumnCode = 'A';
+constexpr char kWholeList = 1;  // an operator of our own, for IN
+// A longer list, or one with a longer text, is left to SQLite.
+constexpr size_t kMaxListedTexts = 256;
+constexpr int kMaxListedTextBytes = 4096;
 constexpr double kStartCost = 50;  // of opening a cursor, in rows
 constexpr double kEqualityShare = 0.02;
 constexpr double kRangeShare = 0.25;
@@ -88,7 +92,10 @@ int choose_plan(const VirtualTable& table, sqlite3_index_info& plan) {
     if (!can_push(column, constraint.op)) continue;
     if (column.pushdown == Pushdown::kArgument) (constraint.usable != 0 ? has_argument : awaits_argument) = true;
     if (constraint.usable == 0) continue;
-    steps += {static_cast<char>(kFirstColumnCode + constraint.iColumn), static_cast<char>(constraint.op)};
+    // If SQLite passed the texts of an IN one by one, it would test each row again without their collation.
+    const bool is_whole_list = column.type == "TEXT" && sqlite3_vtab_in(&plan, index, 1) != 0;
+    steps += {static_cast<char>(kFirstColumnCode + constraint.iColumn),
+              is_whole_list ? kWholeList : static_cast<char>(constraint.op)};
     plan.aConstraintUsage[index].argvIndex = static_cast<int>(steps.size() / 2);
     const bool is_equality = constraint.op == SQLITE_INDEX_CONSTRAINT_EQ;
     const bool is_selective = is_equality && (column.pushdown == Pushdown::kKey || column.pushdown == Pushdown::kRange);
@@ -117,13 +124,29 @@ std::optional<std::pair<int64_t, int64_t>> integers_near(sqlite3_value* value) {
   return std::pair(static_cast<int64_t>(std::floor(real)), static_cast<int64_t>(std::ceil(real)));
 }
 
+std::string text_of_value(sqlite3_value* value) {
+  const auto* const text = reinterpret_cast<const char*>(sqlite3_value_text(value));
+  if (text == nullptr) throw std::bad_alloc();
+  return {text, static_cast<size_t>(sqlite3_value_bytes(value))};
+}
+
+// Nothing unless they are all there.
+std::optional<std::vector<std::string>> texts_in_list(sqlite3_value* list) {
+  std::vector<std::string> texts;
+  sqlite3_value* value = nullptr;
+  int result = sqlite3_vtab_in_first(list, &value);
+  for (; result == SQLITE_OK && texts.size() < kMaxListedTexts; result = sqlite3_vtab_in_next(list, &value)) {
+    if (sqlite3_value_type(value) != SQLITE_TEXT || sqlite3_value_bytes(value) > kMaxListedTextBytes) break;
+    texts.push_back(text_of_value(value));
+  }
+  return result == SQLITE_DONE ? std::optional(std::move(texts)) : std::nullopt;
+}
+
 Constraint constraint_from(size_t column, int op, sqlite3_value* value) {
+  if (op == kWholeList) return {.column = column, .texts = texts_in_list(value)};
   Constraint constraint{.column = column};
   if (sqlite3_value_type(value) == SQLITE_NULL) constraint.integers = {0, 0};
-  if (sqlite3_value_type(value) == SQLITE_TEXT) {
-    const auto* const text = reinterpret_cast<const char*>(sqlite3_value_text(value));
-    if (text != nullptr) constraint.text.emplace(text, static_cast<size_t>(sqlite3_value_bytes(value)));
-  }
+  if (sqlite3_value_type(value) == SQLITE_TEXT) constraint.texts = std::vector{text_of_value(value)};
   if (const auto near = integers_near(value)) {
     if (op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE) constraint.integers.from = near->first;
     if (op != SQLITE_INDEX_CONSTRAINT_GT && op != SQLITE_INDEX_CONSTRAINT_GE) constraint.integers.to = near->second + 1;

@@ -27,8 +27,8 @@ struct Column {
 // A condition of the query on one column. SQLite tests each row again, so a cursor may give too many, never too few.
 struct Constraint {
   size_t column = 0;
-  TimeRange integers;               // the values that an INTEGER column can have
-  std::optional<std::string> text;  // the value that a TEXT column has, but for ASCII case
+  TimeRange integers;                             // the values that an INTEGER column can have
+  std::optional<std::vector<std::string>> texts;  // those that a TEXT column can have, in some collation
 
   bool is_one_integer() const { return integers.from < integers.to && integers.from == integers.to - 1; }
 };

@@ -87,6 +87,32 @@ TEST_CASE("pushed-down conditions and order give what a plain scan gives") {
         store.sql("SELECT count(*) FROM events WHERE pid = 1000"));
 }
 
+TEST_CASE("IN on a pushed-down text gives what a plain scan gives, in any collation") {
+  TestStore store;
+  store.add(MadeUpMachine(7, {.processes = 8}).take(300));
+  const auto ids_where = [&store](const std::string& condition, std::string_view mark) {
+    return store.sql(replace_marks("SELECT id FROM events WHERE " + condition + " ORDER BY @ts DESC, @id DESC", mark));
+  };
+  const std::string many = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 999) SELECT 'A' || i FROM n";
+  const std::vector<std::string> conditions = {
+      "@name IN ('Thread/CSwitch', 'PerfInfo/Sample', 'perfinfo/sample', '')",
+      "@name IN ('Thread/CSwitch', NULL, 7, x'00')",
+      "@name COLLATE NOCASE IN ('thread/cswitch', 'THREAD/CSWITCH', 'other')",
+      "@name IN (SELECT 'thread/cswitch' COLLATE NOCASE)",
+      "@name IN (SELECT 'Thread/CSwitch  ' COLLATE RTRIM)",
+      "@provider IN (SELECT upper(provider) COLLATE NOCASE FROM event_types WHERE name = 'Thread/CSwitch')",
+      "@name IN (" + many + " UNION SELECT 'Thread/CSwitch')",
+      "(@name IN ('Thread/CSwitch', 'other') OR @pid = 1000)",
+      "(@name, @cpu) IN (SELECT 'Thread/CSwitch', 1)"};
+  for (const std::string& condition : conditions) {
+    CAPTURE(condition);
+    CHECK(!ids_where(condition, "").empty());
+    CHECK(ids_where(condition, "") == ids_where(condition, "+"));
+  }
+  CHECK(ids_where("@name IN (SELECT 'Thread/CSwitch' WHERE 0)", "").empty());
+  CHECK(ids_where("@name IN ('thread/cswitch', 'other')", "").empty());
+}
+
 TEST_CASE("counts and timelines from summaries equal counts of the events") {
   TestStore store;
   add_busy_trace(store);
