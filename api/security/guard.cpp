@@ -36,6 +36,9 @@ Scope admit(const http::RequestHead& head, const Credentials& credentials) {
   if (head.peer != "127.0.0.1" && head.peer != "::1") {
     throw Error(ErrorCode::kForbidden, "The service answers only its own machine.", "Use a tunnel, such as ssh -L.");
   }
+  if (!head.headers.get("Host")) {
+    throw Error(ErrorCode::kInvalidArgument, "The request has no Host header.", "Send \"Host: 127.0.0.1\".");
+  }
   // A site can point its own name at 127.0.0.1, but the browser then sends that name.
   const std::string_view host = head.headers.get("Host").value_or("");
   if (!is_loopback_host(host)) {

@@ -27,10 +27,10 @@ class Guards(ServiceTest):
     def operations(self) -> dict[str, Any]:
         return Document(self.service.get("/openapi.json")).operations
 
-    def first_line_after(self, head: str) -> bytes:
+    def first_line_after(self, head: str, host: str = "Host: 127.0.0.1\r\n") -> bytes:
         """Sends only the head of a request."""
         with socket.create_connection(("127.0.0.1", self.service.port), timeout=30) as client:
-            client.sendall(f"{head}\r\nHost: 127.0.0.1\r\n\r\n".encode())
+            client.sendall(f"{head}\r\n{host}\r\n".encode())
             with client.makefile("rb") as reply:
                 return reply.readline()
 
@@ -58,6 +58,9 @@ class Guards(ServiceTest):
         self.assertIn(b" 413 ", self.first_line_after(f"{upload}\r\n{token}\r\nContent-Length: {1 << 50}"))
         welcome = f"{upload}\r\n{token}\r\nContent-Length: 9\r\nExpect: 100-continue"
         self.assertIn(b" 100 ", self.first_line_after(welcome))
+
+    def test_a_request_without_a_host_is_malformed(self) -> None:
+        self.assertIn(b" 400 ", self.first_line_after("GET /healthz HTTP/1.1", host=""))
 
     def test_no_path_reaches_a_file(self) -> None:
         for route in ("/../../token", "/%2e%2e/token", "/traces/..%2ftoken", "/traces/..%5ctoken"):
