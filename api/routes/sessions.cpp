@@ -6,6 +6,7 @@
 
 #include "api/routes/values.h"
 #include "api/routing/paging.h"
+#include "api/routing/problem.h"
 
 namespace etwlens::api {
 namespace {
@@ -38,7 +39,6 @@ Schema session_schema() {
   using namespace schema;
   const Schema source =
       object({{"name", text(), "The source or provider."}, {"events", integer(), "Received so far."}});
-  const Schema problem = object({{"detail", text(), "The cause."}, {"remedy", text(), "What to do."}});
   return named("Session", object({{"id", text(), "Its id, which lasts across restarts."},
                                   {"kind", choice({"live", "replay"}), "Where its events come from."},
                                   {"trace", nullable_text(), "The id of its newest trace, once it has one."},
@@ -52,7 +52,7 @@ Schema session_schema() {
                                   {"max_bytes", integer(), "The most that its traces take on disk."},
                                   {"max_age_ns", nullable_integer(), "The age at which events expire."},
                                   {"restarts", integer(), "How often it had to be started again."},
-                                  {"problem", nullable(problem), "Why it is restarting."},
+                                  {"problem", nullable(problem_schema()), "Why it is restarting."},
                                   {"sources", array(source), "The events received from each."},
                                   {"lost", capture_loss_schema(), "What it has lost."},
                                   {"ignored", array(text()), "What was asked for and is not done."},
@@ -76,7 +76,7 @@ Json session_json(const SessionInfo& session) {
           {"max_bytes", session.max_bytes},
           {"max_age_ns", integer_or_null(session.max_age)},
           {"restarts", session.restarts},
-          {"problem", problem ? Json{{"detail", problem->detail()}, {"remedy", problem->remedy()}} : Json()},
+          {"problem", problem ? problem_json(*problem, status_of(problem->code())) : Json()},
           {"sources", std::move(sources)},
           {"lost", capture_loss_json(session.lost)},
           {"ignored", session.ignored},

@@ -78,17 +78,18 @@ Schema problem_schema() {
                                                   {"remedy", schema::text(), "What to do next."}}));
 }
 
+Json problem_json(const Error& error, int status) {
+  return {{"type", "about:blank"},    {"title", status_title(status)},
+          {"status", status},         {"code", meaning_of(error.code()).name},
+          {"detail", error.detail()}, {"remedy", error.remedy()}};
+}
+
 http::Response problem(const Error& error) {
   return problem(error, status_of(error.code()));
 }
 
 http::Response problem(const Error& error, int status) {
-  Reply reply(Json{{"type", "about:blank"},
-                   {"title", status_title(status)},
-                   {"status", status},
-                   {"code", meaning_of(error.code()).name},
-                   {"detail", error.detail()},
-                   {"remedy", error.remedy()}});
+  Reply reply(problem_json(error, status));
   reply.headers.set("Content-Type", std::string(kProblemType));
   if (error.code() == ErrorCode::kUnauthorized) reply.headers.set("WWW-Authenticate", "Bearer realm=\"etwlens\"");
   if (error.code() == ErrorCode::kBusy) reply.headers.set("Retry-After", "1");

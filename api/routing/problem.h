@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/http/message.h"
+#include "api/json.h"
 #include "api/routing/schema.h"
 #include "decoder/base/error.h"
 
@@ -14,6 +15,7 @@ int status_of(ErrorCode code);
 // "Not Found"
 std::string_view status_title(int status);
 Schema problem_schema();
+Json problem_json(const Error& error, int status);
 
 http::Response problem(const Error& error);
 http::Response problem(const Error& error, int status);
