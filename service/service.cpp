@@ -1,5 +1,7 @@
 #include "service/service.h"
 
+#include <functional>
+
 #include <fmt/core.h>
 
 #include "api/routes/probes.h"
@@ -56,9 +58,10 @@ Service::Service(const Settings& settings)
   api::add_dump_capture_routes(application_.routes(), store_, dump_probe_);
   api::add_rule_routes(application_.routes(), rules_);
   api::add_firing_routes(application_.routes(), store_, rules_);
+  // The port comes first, so that a start which fails on it records nothing.
+  server_.emplace(http::ServerOptions{.port = settings.port}, std::bind_front(&http::Gate::pass, &gate_));
   start_sessions(settings);
-  server_.emplace(http::ServerOptions{.port = settings.port},
-                  [this](const std::shared_ptr<http::Exchange>& exchange) { application_.handle(exchange); });
+  gate_.open(std::bind_front(&api::Application::handle, &application_));
   port_file_.emplace(settings.data_folder, server_->port());
   log::info(fmt::format("etwlens {} is serving on {}.", ETWLENS_VERSION, host()));
 }

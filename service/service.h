@@ -6,6 +6,7 @@
 #include <string>
 
 #include "api/application.h"
+#include "api/http/gate.h"
 #include "api/http/server.h"
 #include "api/log.h"
 #include "service/capture/dump/dump_probe.h"
@@ -73,6 +74,7 @@ class Service {
   rules::Rules rules_;
   forward::Forwarder forwarder_;
   api::Application application_;
+  http::Gate gate_;
   std::optional<http::Server> server_;
   std::optional<PortFile> port_file_;
 };

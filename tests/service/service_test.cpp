@@ -54,6 +54,13 @@ TEST_CASE_FIXTURE(ServedMachine, "a stop that passes its deadline still turns he
   CHECK(windows.etw.session_names().empty());
 }
 
+TEST_CASE_FIXTURE(ServedMachine, "a start on a port that is taken records nothing") {
+  const http::Server other({}, [](const std::shared_ptr<http::Exchange>& /*exchange*/) {});
+  settings.port = other.port();
+  CHECK(testing::error_from([this] { service.emplace(settings); }).code() == ErrorCode::kConflict);
+  CHECK(storage::Store(settings.data_folder).traces().empty());
+}
+
 TEST_CASE_FIXTURE(ServedMachine, "a rule's recording and dump do not become the latest trace, but a user's do") {
   settings.rules.rules = {api::parse_rule_request(R"({"name": "r", "when": "SELECT ts, 40 AS pid FROM events",
       "every": "100ms", "max_firings": 1, "actions": {"record": {"sources": "loader"}, "dump": true}})")};
