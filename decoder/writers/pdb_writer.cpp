@@ -21,6 +21,7 @@ uint32_t end_of_contents(const PdbSpec& spec) {
   for (const PdbFunction& function : spec.functions) {
     end = std::max<uint64_t>(end, function.rva + function.size);
     for (const RvaRange& piece : function.split_off) end = std::max(end, piece.end());
+    for (const PdbThunk& thunk : function.thunks) end = std::max<uint64_t>(end, thunk.rva + thunk.size);
   }
   for (const auto* list : {&spec.publics, &spec.public_data, &spec.globals}) {
     for (const PdbSymbol& symbol : *list) end = std::max<uint64_t>(end, symbol.rva + kLastPublicSize);
@@ -109,6 +110,7 @@ class PdbBuilder {
                      add_record(pdb::SymbolKind::kProcedureReference, 0, record, number, function->name));
         contribute({function->rva, function->size});
         for (const RvaRange& piece : function->split_off) contribute(piece);
+        for (const PdbThunk& thunk : function->thunks) contribute({thunk.rva, thunk.size});
       }
       list_module({.stream = add_stream(module.stream()),
                    .symbols_size = module.symbols_size(),

@@ -25,6 +25,13 @@ struct PdbInline {
   std::vector<PdbInline> inlines;
 };
 
+// A few instructions that lead elsewhere. Without a name, it is a jump of incremental linking to its function.
+struct PdbThunk {
+  std::string name;
+  uint32_t rva = 0;
+  uint16_t size = 0;
+};
+
 struct PdbFunction {
   std::string name;
   uint32_t rva = 0;
@@ -33,6 +40,7 @@ struct PdbFunction {
   std::vector<PdbLine> lines;  // in order of offset
   std::vector<PdbInline> inlines;
   std::vector<symbols::RvaRange> split_off;
+  std::vector<PdbThunk> thunks;
 };
 
 struct PdbSymbol {

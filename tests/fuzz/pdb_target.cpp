@@ -1,12 +1,14 @@
 #include "decoder/base/byte_source.h"
+#include "decoder/cab/cabinet.h"
 #include "decoder/pdb/identity.h"
 #include "decoder/symbols/demangle.h"
 #include "decoder/symbols/module_symbols.h"
 #include "decoder/writers/pdb_writer.h"
 #include "tests/fuzz/inputs.h"
 #include "tests/fuzz/target.h"
+#include "tests/support/cabinet.h"
 
-// The input is a sparse PDB, or else a mangled name.
+// The input is a cabinet, a sparse PDB, or else a mangled name.
 namespace etwlens::fuzz {
 namespace {
 
@@ -28,7 +30,18 @@ void look_up_names(const symbols::ModuleSymbols& names) {
   }
 }
 
+void expand_cabinet(Bytes file) {
+  constexpr size_t kMaxCabinetContent = 64 << 10;
+  Progress progress;
+  size_t size = 0;
+  const auto count = [&size](Bytes piece) {
+    require((size += piece.size()) <= kMaxCabinetContent, "a cabinet keeps to its limit");
+  };
+  cab::expand_first_file(MemorySource(file), kMaxCabinetContent, count, progress);
+}
+
 void run_pdb(Bytes input) {
+  if (cab::looks_like_cabinet(input)) return expand_cabinet(input);
   const ByteBuffer file = from_sparse(input);
   if (!pdb::looks_like_pdb(file)) {
     return insist([input] {
@@ -39,7 +52,8 @@ void run_pdb(Bytes input) {
   attempt([&] { pdb::read_identity(*source); });
   const symbols::ModuleSymbols names(source, nullptr);
   insist([&] {
-    for (const uint32_t rva : {0x1004, 0x1105, 0x1119, 0x1210, 0x1301, 0x2004}) look_up_address(names, rva);
+    for (const uint32_t rva : {0x1004, 0x1021, 0x1031, 0x1105, 0x1119, 0x1210, 0x1301, 0x2004})
+      look_up_address(names, rva);
     look_up_names(names);
   });
 }
@@ -52,7 +66,8 @@ Seeds pdb_seeds() {
                                        .file = "a.cpp",
                                        .lines = {{0, 10}, {0x10, 12}},
                                        .inlines = {{"tax", "a.h", 9, 4, 4}, {"price", "a.h", 5, 0x10, 0x10, {inner}}},
-                                       .split_off = {{0x1000, 8}}},
+                                       .split_off = {{0x1000, 8}},
+                                       .thunks = {{"", 0x1020, 5}, {"memcpy", 0x1030, 6}}},
                                       {"helper", 0x1200, 0x20, "b.cpp", {{0, 3}}}},
                         .publics = {{"?open@Till@@QEAAXXZ", 0x1300}},
                         .public_data = {{"?count@Cart@@2HA", 0x3010}},
@@ -69,6 +84,8 @@ Seeds pdb_seeds() {
                            "??R<lambda_1>@?1??run@@YAXAEAY01H@Z@QEBA@XZ", "_ZN4Cart3addIiEEvT_", "_open@8"}) {
     seeds.push_back(text_bytes(name));
   }
+  using enum testing::CabinetMethod;
+  for (const auto method : {kStored, kMszip, kLzx}) seeds.push_back(write_cabinet(text_bytes("one, two"), method));
   return seeds;
 }
 

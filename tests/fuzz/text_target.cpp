@@ -3,12 +3,13 @@
 #include "decoder/base/text.h"
 #include "decoder/ipt/input/pasted_hex.h"
 #include "decoder/ipt/input/payload.h"
+#include "decoder/redaction/private_names.h"
 #include "decoder/wprp/profile.h"
 #include "decoder/writers/pt_writer.h"
 #include "tests/fuzz/inputs.h"
 #include "tests/fuzz/target.h"
 
-// The input is a file that a user has typed or pasted: a WPR profile, or else hex.
+// The input is a file that a user has typed or pasted: a WPR profile, a path to redact, or else hex.
 namespace etwlens::fuzz {
 namespace {
 
@@ -35,6 +36,8 @@ constexpr std::string_view kSampleUserProfile = R"(<WindowsPerformanceRecorder><
 <HeapEventProviders><HeapEventProviderId Value="P"/></HeapEventProviders></HeapEventCollectorId></Collectors></Profile>
 </Profiles></WindowsPerformanceRecorder>)";
 
+constexpr std::string_view kSamplePaths = R"(\\host.example\a "C:\Users\Zoë\b" C:/users/made.up/ZOË2 MADE host)";
+
 void read_wpr_profiles(Bytes file) {
   for (const wprp::Profile& profile : wprp::read_profiles(file)) {
     require_texts({profile.id, profile.name, profile.description});
@@ -46,10 +49,21 @@ void read_wpr_profiles(Bytes file) {
   }
 }
 
+void redact_names(Bytes file, const std::string& text) {
+  redaction::PrivateNames names;
+  names.add_users_in_file(file);
+  names.add_servers_in(text);
+  require_text(names.scrub(text));
+  ByteBuffer masked(file.begin(), file.end());
+  names.mask_code(masked);
+  names.mask(masked);
+}
+
 void run_text(Bytes input) {
   const std::string text = decode_text_file(input);
   require_text(text);
   if (wprp::looks_like_profiles(input)) return read_wpr_profiles(input);
+  if (text.find('\\') != std::string::npos) return redact_names(input, text);
   if (const std::optional<ByteBuffer> payload = ipt::payload_from_file(input)) {
     require(ipt::Payload::parse(*payload).has_value(), "a file gives a sound payload");
   }
@@ -76,6 +90,8 @@ Seeds text_seeds() {
   const std::string plain = hex_rows(trace, "{1}\r\n", "{:02X}-");
   return {text_bytes(kSampleKernelProfile),
           text_bytes(kSampleUserProfile),
+          text_bytes(kSamplePaths),
+          utf16_file(kSamplePaths),
           text_bytes(plain),
           utf16_file(plain),
           text_bytes(hex_rows(trace, "{1}\n", "0x{:x}, ")),

@@ -40,6 +40,7 @@ uint32_t PdbModuleWriter::add(const PdbFunction& function) {
     place.u32(piece.size).u32(0).u32(piece.rva - kPdbSectionRva).u32(start).u16(kPdbSection).u16(kPdbSection);
     close_scope(open_scope(SymbolKind::kSplitOffCode, 0, place), SymbolKind::kEnd);
   }
+  for (const PdbThunk& thunk : function.thunks) add_thunk(thunk, start);
   if (!function.lines.empty()) add_lines(function);
   return procedure;
 }
@@ -66,6 +67,18 @@ void PdbModuleWriter::add_inline(const PdbInline& site, uint32_t parent) {
   const uint32_t scope = open_scope(SymbolKind::kInlineSite, parent, body);
   for (const PdbInline& inner : site.inlines) add_inline(inner, scope);
   close_scope(scope, SymbolKind::kInlineSiteEnd);
+}
+
+void PdbModuleWriter::add_thunk(const PdbThunk& thunk, uint32_t target) {
+  const uint32_t start = thunk.rva - kPdbSectionRva;
+  ByteWriter body;
+  if (thunk.name.empty()) {
+    body.u16(0).u16(thunk.size).u32(start).u32(target).u16(kPdbSection).u16(kPdbSection);
+    write_symbol_record(symbols_, SymbolKind::kTrampoline, body);
+  } else {
+    body.u32(0).u32(start).u16(kPdbSection).u16(thunk.size).u8(0).narrow_string(thunk.name);
+    close_scope(open_scope(SymbolKind::kThunk, 0, body), SymbolKind::kEnd);
+  }
 }
 
 void PdbModuleWriter::add_lines(const PdbFunction& function) {

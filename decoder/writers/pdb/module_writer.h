@@ -26,6 +26,7 @@ class PdbModuleWriter {
   uint32_t open_scope(pdb::SymbolKind kind, uint32_t parent, const ByteWriter& rest);
   void close_scope(uint32_t scope, pdb::SymbolKind kind);
   void add_inline(const PdbInline& site, uint32_t parent);
+  void add_thunk(const PdbThunk& thunk, uint32_t target);
   void add_lines(const PdbFunction& function);
 
   PdbNames& names_;

@@ -90,6 +90,16 @@ TEST_CASE("a PDB's key has its GUID in text order and its age in hex") {
   CHECK(pdb::read_identity(MemorySource(file)).key == "0123456789ABCDEF0123456789ABCDEF11");
 }
 
+TEST_CASE("a thunk has its own name, and a jump of incremental linking that of its target") {
+  PdbSpec spec = shop_pdb();
+  spec.functions.front().thunks = {{"", 0x1020, 5}, {"memcpy", 0x1030, 6}};
+  const ModuleSymbols symbols = open_pdb(spec);
+  CHECK(name_at(symbols, 0x1024) == "ILT(Cart::total)");
+  CHECK(name_at(symbols, 0x1025) == "none");
+  CHECK(name_at(symbols, 0x1035) == "memcpy");
+  CHECK(name_at(symbols, 0x1036) == "none");
+}
+
 TEST_CASE("a PDB that a tool has changed keeps the age that its image knows") {
   const PdbSpec spec = shop_pdb();
   ByteBuffer file = write_pdb(spec);
