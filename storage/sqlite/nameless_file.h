@@ -4,7 +4,7 @@
 
 #include "decoder/base/bytes.h"
 
-struct sqlite3_file;
+struct sqlite3_file;  // NOLINT(readability-identifier-naming): SQLite names it
 
 namespace etwlens::sqlite {
 
