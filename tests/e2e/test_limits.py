@@ -3,12 +3,14 @@
 test_file_limits.py has those on what is in a file.
 """
 
+import resource
+import socket
 import struct
 from typing import Any
 
 import etl
 from capped import GIB, KIB, MIB, CappedTest
-from harness import Reply, eventually, replay, run
+from harness import PATIENCE_SECONDS, Reply, eventually, replay, run
 
 COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 ENDLESS = COUNTING + "SELECT count(*) FROM n"
@@ -53,6 +55,17 @@ class Calls(WithTrace):
     def test_headers(self) -> None:
         self.assertEqual(self.post(self.query, b"SELECT 1", {"Padding": "x" * 63 * KIB}).status, 200)
         self.check_problem(self.post(self.query, b"SELECT 1", {"Padding": "x" * 64 * KIB}), 431, "65536 bytes")
+
+    def test_a_connection_waits_while_the_process_has_no_free_descriptor(self) -> None:
+        pid, address = self.service.process.pid, ("127.0.0.1", self.service.port)
+        usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, usual[1]))
+        with socket.create_connection(address, timeout=0.5) as client:
+            client.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            self.assertRaises(TimeoutError, client.recv, KIB)
+            resource.prlimit(pid, resource.RLIMIT_NOFILE, usual)
+            client.settimeout(PATIENCE_SECONDS)
+            self.assertIn(b" 200 ", client.recv(KIB))
 
     def test_jobs(self) -> None:
         def start() -> Reply:
