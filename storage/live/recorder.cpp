@@ -6,10 +6,14 @@
 #include "storage/ingest/trace_writer.h"
 #include "storage/live/expiry.h"
 #include "storage/live/notes.h"
+#include "storage/os/process.h"
 #include "storage/store.h"
 
 namespace etwlens::storage {
 namespace {
+
+// Pruning, and readers that load each new revision, leave holes in the heap.
+constexpr uint64_t kCommitsBetweenTrims = 8;
 
 // All that must be made afresh from the file after a failed write.
 struct OpenFile {
@@ -92,6 +96,7 @@ class Recorder::State {
       unsaved_ = kNothingUnsaved;
       notes_changed = false;
     });
+    if (++commits_ % kCommitsBetweenTrims == 0) os::return_free_memory();
   }
 
   void finish() noexcept {
@@ -153,6 +158,7 @@ class Recorder::State {
   FileTime now_;
   std::optional<OpenFile> file_;
   Loss unsaved_ = kNothingUnsaved;
+  uint64_t commits_ = 0;
 };
 
 Recorder::Recorder(Store& store, const RecorderOptions& options, const RecordingInfo& recording)

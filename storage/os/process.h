@@ -20,6 +20,8 @@ struct ProcessUsage {
   uint64_t peak_memory_bytes = 0;
 };
 ProcessUsage process_usage();
+// glibc keeps freed pages that lie between used ones until it is asked. On Windows it does nothing.
+void return_free_memory();
 
 // As root, SYSTEM or an administrator who has elevated.
 bool is_elevated();

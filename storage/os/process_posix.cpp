@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -45,6 +46,12 @@ ProcessUsage process_usage() {
   return {.cpu_time = cpu.tv_sec * kNanosPerSecond + cpu.tv_nsec,
           .memory_bytes = status_bytes(as_text(status), "VmRSS:"),
           .peak_memory_bytes = status_bytes(as_text(status), "VmHWM:")};
+}
+
+void return_free_memory() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
 }
 
 bool is_elevated() {

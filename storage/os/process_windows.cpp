@@ -47,6 +47,8 @@ ProcessUsage process_usage() {
           .peak_memory_bytes = memory.PeakWorkingSetSize};
 }
 
+void return_free_memory() {}
+
 bool is_elevated() {
   alignas(SID) std::array<BYTE, SECURITY_MAX_SID_SIZE> administrators{};
   DWORD size = SECURITY_MAX_SID_SIZE;

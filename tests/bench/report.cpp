@@ -7,7 +7,6 @@
 #include <limits>
 
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include "decoder/base/text.h"
 #include "storage/os/process.h"
@@ -32,7 +31,7 @@ double recent_peak_mb() {
 double restart_memory_peak() {
   constexpr std::string_view kResetPeak = "5";
   peak_memory_mb();
-  malloc_trim(0);
+  os::return_free_memory();
   std::ofstream("/proc/self/clear_refs") << kResetPeak;
   return static_cast<double>(os::process_usage().memory_bytes) / 1e6;
 }
