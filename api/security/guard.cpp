@@ -36,17 +36,15 @@ Scope admit(const http::RequestHead& head, const Credentials& credentials) {
   if (head.peer != "127.0.0.1" && head.peer != "::1") {
     throw Error(ErrorCode::kForbidden, "The service answers only its own machine.", "Use a tunnel, such as ssh -L.");
   }
-  if (!head.headers.get("Host")) {
-    throw Error(ErrorCode::kInvalidArgument, "The request has no Host header.", "Send \"Host: 127.0.0.1\".");
-  }
+  const auto host = head.headers.get("Host");
+  if (!host) throw Error(ErrorCode::kInvalidArgument, "The request has no Host header.", "Send \"Host: 127.0.0.1\".");
   // A site can point its own name at 127.0.0.1, but the browser then sends that name.
-  const std::string_view host = head.headers.get("Host").value_or("");
-  if (!is_loopback_host(host)) {
-    throw Error(ErrorCode::kForbidden, fmt::format("The Host {} is not a loopback name.", in_quotes(host)),
+  if (!is_loopback_host(*host)) {
+    throw Error(ErrorCode::kForbidden, fmt::format("The Host {} is not a loopback name.", in_quotes(*host)),
                 "Use 127.0.0.1, localhost or [::1] in the URL.");
   }
   if (const auto origin = head.headers.get("Origin");
-      origin && !equals_ignoring_case(*origin, "http://" + std::string(host))) {
+      origin && !equals_ignoring_case(*origin, "http://" + std::string(*host))) {
     throw Error(ErrorCode::kForbidden, fmt::format("Pages from {} may not call the service.", in_quotes(*origin)),
                 "Use the service's own page, or a program that sends no Origin.");
   }
