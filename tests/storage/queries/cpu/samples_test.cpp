@@ -173,17 +173,6 @@ TEST_CASE_FIXTURE(CpuMachine, "the findings name a saturated machine and the pro
   CHECK(kCpuSamplesQuestion.find(reader, ticks(0, 50 * kPeriod)).empty());
 }
 
-struct RealSamples {
-  std::string file;
-  uint64_t samples;
-  uint64_t idle;
-  uint64_t with_stack;
-  std::string top;
-  std::string by_cpu;
-};
-
-// Counted by an independent reader. PerfView's own count for the first file, 6,320, is its samples less the idle ones.
-// That reader counts a time and a thread once, though 26 times in the second file two samples share both.
 TEST_CASE("the load of each second passes quickly over a century without samples") {
   constexpr int64_t kTicksPerSecond = 10'000'000;
   constexpr int64_t kCentury = 3'155'760'000;
@@ -195,6 +184,17 @@ TEST_CASE("the load of each second passes quickly over a century without samples
   CHECK(store.sql("SELECT ts / 1000000000 FROM cpu_load", "latest", {}) == "0; 20000; 1051920000; 3155760000");
 }
 
+struct RealSamples {
+  std::string file;
+  uint64_t samples;
+  uint64_t idle;
+  uint64_t with_stack;
+  std::string top;
+  std::string by_cpu;
+};
+
+// Counted by an independent reader. PerfView's own count for the first file, 6,320, is its samples less the idle ones.
+// That reader counts a time and a thread once, though 26 times in the second file two samples share both.
 TEST_CASE("real traces have the samples that another reader counts") {
   const std::vector<RealSamples> files = {
       {"perfview-net.4.5.2.x64.etl", 79'528, 73'313 - 105, 6318,
