@@ -142,7 +142,7 @@ pageTest("the keyboard walks the events, with the fields and stack of each", asy
 
 pageTest("an added manifest gives a raw event its fields and message", async ({ page, service, open }) => {
   await open(`/traces/${await service.import("shop.etl", etlFileWithoutSchema())}/events`);
-  await rows(page, "Events").last().click();
+  await rows(page, "Events").nth(1).click(); // until the list is measured, its last row is the header event
   assert.equal(await fact(page, "raw"), "2a000000");
   await pickFile(page, "Add manifest…", "shop.man", MANIFEST);
   await page.getByRole("region", { name: "Selected event" }).getByText("Sold 42 items.").waitFor();
